@@ -1,0 +1,2 @@
+# Opens the reports.
+debian chromium fonts-liberation

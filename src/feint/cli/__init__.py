@@ -1,0 +1,1 @@
+"""Arguments, printing and exit codes. Heavy libraries load inside the commands that use them."""

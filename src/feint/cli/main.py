@@ -1,0 +1,38 @@
+"""The `feint` command."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import feint
+from feint.cli import deploying, detecting, importing, metering, planning, reproducing, rotating, trapping
+from feint.cli.printing import warn
+from feint.errors import FeintError
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+for commands in (planning, importing, rotating, deploying, metering, detecting, trapping, reproducing):
+    app.add_typer(commands.app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"feint {feint.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Plan a network's defence, and prove how good the plan is against an intruder who knows it."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="feint")
+    except FeintError as error:
+        warn(f"feint: {error}")
+        sys.exit(error.exit_code)

@@ -1,0 +1,1 @@
+"""Where decoys stand, and what they look like."""

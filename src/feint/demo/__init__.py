@@ -1,0 +1,1 @@
+"""Examples that ship in the package."""

@@ -1,0 +1,1 @@
+"""From a plan to the configuration that deploys it, one target system a file."""

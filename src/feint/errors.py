@@ -1,0 +1,46 @@
+"""Errors that a user can act on. The command line prints them without a traceback."""
+
+import difflib
+import importlib.util
+from collections.abc import Iterable
+from itertools import islice
+from os import PathLike
+
+
+class FeintError(Exception):
+    """The job could not be done: a switch is down, a disk is full. Exit code 1."""
+
+    exit_code = 1
+
+
+class InputError(FeintError):
+    """A file or an option is wrong. Exit code 2.
+
+    `source` is the file or the option, and `place` a line number or a phrase such as "packet 12".
+    """
+
+    exit_code = 2
+
+    def __init__(
+        self, cause: str, source: str | PathLike[str] | None = None, place: int | str | None = None
+    ) -> None:
+        super().__init__(cause, source, place)
+        self.cause, self.source, self.place = cause, source, place
+
+    def __str__(self) -> str:
+        if self.source is not None and isinstance(self.place, int):
+            return f"{self.source}:{self.place}: {self.cause}"
+        return ": ".join(str(part) for part in (self.source, self.place, self.cause) if part is not None)
+
+
+def require_extra(extra: str, job: str) -> None:
+    """Refuse `job` in one line unless the extra, which is named for its main library, is installed."""
+    if importlib.util.find_spec(extra) is None:
+        raise InputError(f'{job} needs the "{extra}" extra: in Feint\'s folder, run pip install ".[{extra}]"')
+
+
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """A clause that offers the nearest known word, or nothing."""
+    by_case = {name.casefold(): name for name in islice(known, 200_000)}
+    nearest = difflib.get_close_matches(word.casefold(), by_case, n=1)
+    return f'; did you mean "{by_case[nearest[0]]}"?' if nearest else ""

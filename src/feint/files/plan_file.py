@@ -1,0 +1,17 @@
+"""`plan.json`, or as little of one as `{"sampling": {"core": 1000}}`."""
+
+from pathlib import Path
+
+from feint.errors import InputError
+from feint.files.records import parse_json, to_record
+from feint.files.sources import PathLike, read_text
+from feint.model.plan import Deployment
+
+
+def read_deployment(source: PathLike) -> Deployment:
+    """From the file, or from the folder that `feint plan` wrote."""
+    path = Path(source) / "plan.json" if Path(source).is_dir() else Path(source)
+    data = parse_json(read_text(path), path)
+    if not isinstance(data, dict) or not {"sampling", "decoys"} & data.keys():
+        raise InputError('this is not a network plan: it has neither "sampling" nor "decoys"', path)
+    return to_record(data, Deployment, path)

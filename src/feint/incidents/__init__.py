@@ -1,0 +1,1 @@
+"""The grouping of alerts into incidents."""

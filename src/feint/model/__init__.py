@@ -1,0 +1,1 @@
+"""The frozen, validated types through which the rooms talk. No I/O."""

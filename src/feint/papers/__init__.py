@@ -1,0 +1,1 @@
+"""The five papers' experiments, each with a verdict on its claims."""

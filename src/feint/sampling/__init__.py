@@ -1,0 +1,1 @@
+"""Where to sample traffic, and at which whole rate."""

@@ -1,0 +1,1 @@
+"""Where to trap information flows on a host."""
