@@ -1,3 +1,65 @@
+"""`feint reproduce`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from feint.cli.printing import AsJson, Seed, print_json, say, table, warn
+from feint.papers import PAPERS
+
+if TYPE_CHECKING:
+    from feint.papers.claims import Reproduction
+
 app = typer.Typer()
+
+
+@app.command()
+def reproduce(
+    name: Annotated[str, typer.Argument(help=f"One of: {', '.join(PAPERS)}, all.")],
+    quick: Annotated[bool, typer.Option("--quick", help="Run smaller experiments.")] = False,
+    data: Annotated[
+        Path | None, typer.Option(help="The folder of the public data. Without it, FEINT_DATA.")
+    ] = None,
+    seed: Seed = 0,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A folder for report.html and claims.json.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run a paper's experiments again, and say which of its claims hold."""
+    from feint.papers import reproducing
+
+    result = reproducing.reproduce(name, quick=quick, data=data, seed=seed, output=output, progress=warn)
+    for paper, cause in result.skipped.items():
+        warn(f"The {paper} paper was not run: {cause}")
+    if as_json:
+        return print_json(result)
+    for reproduction in result.papers.values():
+        _print_paper(reproduction)
+    say(f"The charts are in {output / 'report.html'}." if output else "For a page with charts, add -o DIR.")
+
+
+def _print_paper(paper: "Reproduction") -> None:
+    from feint.papers.claims import cell_text
+
+    say(paper.title, bold=True)
+    say(paper.source)
+    say()
+    for claim in paper.claims:
+        say(f"{'Holds' if claim.holds else 'Does not hold'}: {claim.claim}", bold=True)
+        say(f"The paper: {cell_text(claim.paper)}", indent=2)
+        say(f"Ours: {cell_text(claim.ours)}", indent=2)
+    for one in paper.tables:
+        say()
+        say(one.title, bold=True)
+        table(one.header, one.text_rows(), most=24)
+        if one.note:
+            say(one.note, indent=2)
+    for heading, lines in (("Reconstructed:", paper.reconstructed), ("Left out:", paper.left_out)):
+        if lines:
+            say()
+            say(heading, bold=True)
+        for line in lines:
+            say(line, indent=2)
+    say()
