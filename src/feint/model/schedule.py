@@ -13,3 +13,12 @@ class Schedule(Struct, frozen=True):
     nearly_as_good_s: tuple[float, float] | None  # The shortest and the longest such mean period.
     worst_case_utility: float  # Against the timing intruder.
     freshness: float  # The share of time for which that intruder has not learned the layout.
+
+
+class Equilibrium(Struct, frozen=True):
+    """A fixed period and an attack gap, each the best reply to the other."""
+
+    attack_gap_s: float
+    period_s: float
+    defender_utility: float
+    intruder_utility: float
