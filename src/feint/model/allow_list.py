@@ -1,0 +1,56 @@
+"""Who may do, without an alert, what would otherwise raise one: the owner's scanner, a backup job."""
+
+import ipaddress
+import re
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from feint.errors import InputError
+
+_LOOKS_LIKE_ADDRESS = re.compile(r"[\d.]*\d\.[\d.]+(/\d*)?")
+
+
+@dataclass(frozen=True)
+class Pattern:
+    """An address, a network such as 10.0.0.0/8, or a glob over any name."""
+
+    text: str
+    network: ipaddress.IPv4Network | ipaddress.IPv6Network | None
+
+    @classmethod
+    def parse(cls, text: str) -> "Pattern":
+        try:
+            return cls(text, ipaddress.ip_network(text, strict=False))
+        except ValueError as error:
+            if not text or _LOOKS_LIKE_ADDRESS.fullmatch(text):
+                raise InputError(f'"{text}" is not an address, a network or a glob') from error
+            return cls(text, None)
+
+    def matches(self, party: str) -> bool:
+        if self.network is None:
+            return fnmatchcase(party, self.text)
+        host = party.rpartition(":")[0].strip("[]") if party.count(":") == 1 or "]:" in party else party
+        try:
+            return ipaddress.ip_address(host) in self.network
+        except ValueError:
+            return False
+
+
+@dataclass(frozen=True)
+class Allowance:
+    source: Pattern
+    target: Pattern
+
+    @classmethod
+    def parse(cls, text: str) -> "Allowance":
+        """From `WHO`, which may then touch anything, or `WHO -> WHOM`."""
+        source, arrow, target = text.partition("->")
+        return cls(Pattern.parse(source.strip()), Pattern.parse(target.strip() if arrow else "*"))
+
+
+@dataclass(frozen=True)
+class AllowList:
+    entries: tuple[Allowance, ...] = ()
+
+    def allows(self, source: str, target: str) -> bool:
+        return any(entry.source.matches(source) and entry.target.matches(target) for entry in self.entries)

@@ -1,0 +1,74 @@
+"""Incidents laid out in time; the macro `incidents` in `templates/incidents.html` draws them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from feint.model.alerts import Incident, clock_time, parties
+
+_LEFT, _RIGHT, _LANE_HEIGHT, _MOST_LANES, _LABEL_LENGTH = 200, 700, 22, 30, 30
+
+
+@dataclass(frozen=True)
+class Bar:
+    x: float
+    y: int
+    width: float
+    colour: int
+    title: str
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """In pixels. Each lane is a subject; `rows` is the table beneath."""
+
+    lanes: list[tuple[int, str]]
+    lanes_left_out: int
+    bars: list[Bar]
+    ticks: list[tuple[float, str, str]]
+    kinds: list[str]
+    height: int
+    rows: list[tuple[str, ...]]
+
+
+def timeline(incidents: Sequence[Incident], span_s: tuple[float, float] | None = None) -> Timeline:
+    """`span_s` is the stretch that was watched, if it is longer than that of the incidents."""
+    times = [t for incident in incidents for t in (incident.start_s, incident.end_s)] + list(span_s or ())
+    first_s = min(times, default=0.0)
+    length_s = max(max(times, default=0.0) - first_s, 4.0)
+    subjects = list(dict.fromkeys(i.subject for i in sorted(incidents, key=lambda i: -i.strength)))
+    lane_y = {subject: _LANE_HEIGHT * lane for lane, subject in enumerate(subjects[:_MOST_LANES])}
+    kinds = sorted({incident.kind for incident in incidents})
+
+    def place(time_s: float) -> float:
+        return round(_LEFT + (_RIGHT - _LEFT) * (time_s - first_s) / length_s, 1)
+
+    bars = [
+        Bar(place(i.start_s), y, max(place(i.end_s) - place(i.start_s), 4), kinds.index(i.kind), i.why)
+        for i in incidents
+        if (y := lane_y.get(i.subject)) is not None
+    ]
+    marks = [first_s + length_s * quarter / 4 for quarter in range(5)]
+    return Timeline(
+        lanes=[(y, _shorten(subject)) for subject, y in lane_y.items()],
+        lanes_left_out=len(subjects) - len(lane_y),
+        bars=bars,
+        ticks=[(place(mark), *clock_time(mark).partition(" ")[::2]) for mark in marks],
+        kinds=kinds,
+        height=_LANE_HEIGHT * len(lane_y),
+        rows=[_row(incident) for incident in incidents],
+    )
+
+
+def _shorten(name: str) -> str:
+    return name if len(name) <= _LABEL_LENGTH else "…" + name[1 - _LABEL_LENGTH :]
+
+
+def _row(incident: Incident) -> tuple[str, ...]:
+    start, end = clock_time(incident.start_s), clock_time(incident.end_s)
+    return (
+        start if start == end else f"{start} to {end.removeprefix(start[:11])}",
+        incident.kind,
+        parties(incident.sources, incident.more_sources),
+        parties(incident.targets, incident.more_targets),
+        incident.why,
+    )
