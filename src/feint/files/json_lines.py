@@ -1,0 +1,82 @@
+"""Logs of JSON records, streamed: one a line, or the items of an array."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import IO, Any
+
+import msgspec
+
+from feint.errors import InputError
+from feint.files.lines import CUT_OFF, LINE_LIMIT_BYTES, text_blocks, whole_lines
+from feint.files.sources import open_bytes
+
+NOT_JSON = "not JSON"
+WRONG_FIELDS = "missing or mistyped fields"
+
+_SPANS_LINES = re.compile(rb"\s*(\[\s*[{\]]|\{[ \t\r]*\n)")
+_BETWEEN_RECORDS = re.compile(r"[\s,\[\]]*")
+
+
+def json_records(path: Path, skipped: Counter[str], kind: Any = dict) -> Iterator[tuple[int, Any]]:
+    """(Line number, record of the type `kind`). Whatever else the file holds is counted in `skipped`."""
+    with open_bytes(path) as stream:
+        yield from stream_json_records(stream, path, skipped, kind)
+
+
+def stream_json_records(
+    stream: IO[bytes], path: Path, skipped: Counter[str], kind: Any = dict
+) -> Iterator[tuple[int, Any]]:
+    """`json_records` of a stream that is already open."""
+    rest = text_blocks(stream, skipped)
+    first = next(rest, b"")
+    blocks = chain([first], rest)
+    texts = _items(blocks, path, skipped) if _SPANS_LINES.match(first) else _lines(blocks, path)
+    decode = msgspec.json.Decoder(kind, strict=False).decode
+    for line, text in texts:
+        try:
+            try:
+                record = decode(text)
+            except UnicodeDecodeError:  # Logs quote intruders' bytes, which need not be text.
+                record = decode(text.decode(errors="replace"))
+        except msgspec.ValidationError:
+            skipped[WRONG_FIELDS] += 1
+        except (msgspec.DecodeError, RecursionError) as error:
+            skipped[CUT_OFF if "truncated" in str(error) else NOT_JSON] += 1
+        else:
+            yield line, record
+
+
+def _lines(blocks: Iterator[bytes], path: Path) -> Iterator[tuple[int, bytes]]:
+    for first_line, block in whole_lines(blocks, path):
+        for line, text in enumerate(block.splitlines(), first_line):
+            if text and not text.isspace():
+                yield line, text
+
+
+def _items(blocks: Iterator[bytes], path: Path, skipped: Counter[str]) -> Iterator[tuple[int, bytes]]:
+    """The items of an array, or indented records one after another. No way leads past a broken one."""
+    find_end = json.JSONDecoder().raw_decode
+    text, line, cause = "", 1, ""
+    for block in blocks:
+        text += block.decode("latin-1")  # One character a byte, so a block may end within a letter.
+        done = 0
+        while True:
+            start = _BETWEEN_RECORDS.match(text, done).end()  # type: ignore[union-attr]
+            line += text.count("\n", done, start)
+            try:
+                done = find_end(text, start)[1]
+            except (ValueError, RecursionError) as error:
+                text, cause = text[start:], getattr(error, "msg", "it is too large or too deep")
+                break
+            yield line, text[start:done].encode("latin-1")
+            line += text.count("\n", start, done)
+        if len(text) > LINE_LIMIT_BYTES:
+            break
+    if len(text) > LINE_LIMIT_BYTES or text.rstrip().endswith("]") or "}\n{" in text:
+        raise InputError(f"this JSON record is broken: {cause}", path, line)
+    if text:
+        skipped[CUT_OFF] += 1
