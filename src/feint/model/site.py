@@ -2,11 +2,19 @@
 
 import ipaddress
 import math
+import re
 
 from msgspec import Struct
 
+from feint.model.cluster import Cluster
+
 HOST = "host"
+DECOY = "decoy"  # One of Feint's own, seen in an import. It is neither a real host nor a target.
+SCANNER = "scanner"  # Where a scan was run from. It is neither a host nor able to sample.
 Pair = tuple[str, str]
+
+_OCTET = r"(?:25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
+IPV4 = re.compile(rf"((?:{_OCTET}\.){{3}}){_OCTET}")
 
 
 class Service(Struct, frozen=True, omit_defaults=True):
@@ -17,7 +25,7 @@ class Service(Struct, frozen=True, omit_defaults=True):
     version: str | None = None
 
 
-class Node(Struct, frozen=True, omit_defaults=True):
+class Node(Struct, frozen=True, omit_defaults=True, gc=False):
     """A host, or anything else that carries packets and so can sample them."""
 
     id: str
@@ -59,6 +67,7 @@ class Site(Struct, frozen=True, omit_defaults=True):
     assumed_links: tuple[Pair, ...] = ()  # Two-way, and shown by no file.
     allows: tuple[Pair, ...] | None = None  # One-way. None: the intruder walks the links.
     isolated: tuple[str, ...] = ()
+    cluster: Cluster | None = None  # What a decoy needs to mirror a Kubernetes workload.
 
     def __post_init__(self) -> None:
         ids = {node.id for node in self.nodes}
@@ -87,9 +96,10 @@ def segment_of(host: Node) -> str:
 
 def subnet_of(address: str) -> str | None:
     """The /24 or /64 of an IP address; None for other text."""
-    if ":" not in address and address.count(".") != 3:
-        return None
+    if ":" not in address:
+        match = IPV4.fullmatch(address)
+        return f"{match[1]}0/24" if match else None
     try:
-        return str(ipaddress.ip_network((address, 64 if ":" in address else 24), strict=False))
+        return str(ipaddress.ip_network((address, 64), strict=False))
     except ValueError:
         return None
