@@ -1,5 +1,6 @@
 """When decoys rotate."""
 
+import math
 from typing import Literal
 
 from msgspec import Struct
@@ -9,10 +10,16 @@ class Schedule(Struct, frozen=True):
     """A rule for rotation. The secret that turns it into moments is never part of it."""
 
     timing: Literal["fixed", "exponential", "never"]
-    mean_period_s: float | None  # None for never.
-    nearly_as_good_s: tuple[float, float] | None  # The shortest and the longest such mean period.
-    worst_case_utility: float  # Against the timing intruder.
-    freshness: float  # The share of time for which that intruder has not learned the layout.
+    mean_period_s: float | None = None  # None for never.
+    nearly_as_good_s: tuple[float, float] | None = None  # The shortest and the longest such mean period.
+    worst_case_utility: float | None = None  # Against the timing intruder; None without an attack gap.
+    freshness: float = 1.0  # The share of time for which that intruder has not learned the layout.
+
+    def __post_init__(self) -> None:
+        if self.timing != "never" and not 0 < (self.mean_period_s or 0) < math.inf:
+            raise ValueError(f"{self.timing} timing needs a mean_period_s above zero")
+        if not 0 <= self.freshness <= 1:
+            raise ValueError("freshness is a share, from 0 to 1")
 
 
 class Equilibrium(Struct, frozen=True):
