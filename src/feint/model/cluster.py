@@ -11,7 +11,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct, field
 from msgspec.structs import force_setattr
 
-DECOY_LABEL = ("app.kubernetes.io/managed-by", "feint")
+FEINT_LABEL = ("app.kubernetes.io/managed-by", "feint")  # On each object that Feint makes, not on its pods.
 NAMESPACE_NAME_LABEL = "kubernetes.io/metadata.name"
 HIGHEST_PORT = 65_535
 
@@ -111,15 +111,13 @@ class Workload(_Record, frozen=True):
     labels: dict[str, str] = field(default_factory=dict)  # Those of its pods.
     ports: tuple[ContainerPort, ...] = ()
     addresses: tuple[str, ...] = ()  # Those of its running pods, where the files list them.
+    images: tuple[str, ...] = ()
     host_network: bool = False
+    is_decoy: bool = False
 
     def __post_init__(self) -> None:
         for address in self.addresses:
             ipaddress.ip_address(address)
-
-    @property
-    def is_decoy(self) -> bool:
-        return DECOY_LABEL in self.labels.items()
 
 
 class ServiceSelector(_Record, frozen=True):

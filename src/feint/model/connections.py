@@ -172,7 +172,7 @@ class Connections:
         return matching
 
     def _addressed(self, block: IpBlock) -> int:
-        """Some network plugins match pods by address. A pod with no known address may have any private one."""
+        """Some network plugins match pods by address. With none known, a pod may have any private one."""
         if block not in self._in_block:
             unknown = any(_overlaps(block, cidr) for cidr in _POD_RANGES)
             self._in_block[block] = _union(

@@ -1,0 +1,32 @@
+"""Network files, or a live cluster, into a site file that a person can edit."""
+
+from pathlib import Path
+
+from feint.errors import InputError
+from feint.files.networks import Imported, read_site, write_site
+from feint.files.sources import PathLike, Sources
+
+
+def import_site(
+    sources: Sources = (),
+    output: PathLike | None = None,
+    *,
+    kubeconfig: PathLike | None = None,
+    context: str | None = None,
+) -> Imported:
+    """Merge the files into one site, and write it to `output` (YAML, or JSON by its name) if one is given.
+
+    With `kubeconfig`, the workloads, Services and policies of that cluster are read too; nothing in it is
+    changed. No other configuration is ever looked for. The result's `notes` say what was skipped or assumed.
+    """
+    manifests = []
+    if kubeconfig is not None:
+        from feint.files.networks.kubernetes.live import list_manifests, open_client
+
+        manifests = list_manifests(open_client(Path(kubeconfig), context), str(kubeconfig))
+    elif context is not None:
+        raise InputError("names a context of the file that --kubeconfig gives; add that option", "--context")
+    imported = read_site(sources, manifests)
+    if output is not None:
+        write_site(imported.site, output)
+    return imported

@@ -1,0 +1,71 @@
+"""What GraphML, GML and node-link JSON share: nodes with free attributes, and edges between their ids."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from feint.errors import InputError, did_you_mean
+from feint.files.networks.fields import READERS, FieldError, build_node, kind_from_words, shown
+from feint.files.networks.part import Form, Part, distinct_links
+from feint.files.tables import column_key
+from feint.model.site import Node
+from feint.text import count
+
+_FIELDS = {column_key(key): key for key in READERS if key != "id"} | {
+    "label": "label",
+    **dict.fromkeys(("ip", "ipaddress"), "address"),
+    **dict.fromkeys(("type", "role", "devicetype", "nodetype"), "type"),
+}
+
+
+@lru_cache(maxsize=4096)
+def field_of(attribute: str) -> str | None:
+    """What an attribute's name means to Feint, if anything."""
+    return _FIELDS.get(column_key(attribute))
+
+
+def graph_part(
+    path: Path,
+    nodes: Sequence[tuple[Any, Mapping[str, Any]]],
+    edges: Sequence[tuple[Any, Any]],
+    line_of: Callable[[str, int], int | None],
+) -> Part:
+    """`nodes` are ids with their attributes. Every edge is a two-way link."""
+    by_id: dict[str, Node] = {}
+    for index, (node_id, attributes) in enumerate(nodes):
+        try:
+            node = _node(node_id, attributes)
+        except FieldError as error:
+            raise InputError(str(error), path, line_of("nodes", index)) from error
+        if by_id.setdefault(node.id, node) is not node:
+            raise InputError(f'the id "{node.id}" is given twice', path, line_of("nodes", index))
+    if not by_id:
+        raise InputError("the graph has no node", path)
+    for index, edge in enumerate(edges):
+        for end in edge:
+            if not isinstance(end, str):
+                cause = f"an edge's source and target must be ids, and one is {shown(end)}"
+                raise InputError(cause, path, line_of("links", index))
+            if end not in by_id:
+                cause = f'an edge names unknown node "{end}"{did_you_mean(end, by_id)}'
+                raise InputError(cause, path, line_of("links", index))
+    links = distinct_links(edges)
+    spare = len(edges) - len(links)
+    notes = [f"{path}: {count(spare, 'edge')} left out as parallel to another, or a loop."] if spare else []
+    return Part(Form.GRAPH, path, list(by_id.values()), links, notes=notes)
+
+
+def _node(node_id: object, attributes: Mapping[str, Any]) -> Node:
+    fields: dict[str, Any] = {"id": node_id}
+    for attribute, given in attributes.items():
+        field = field_of(attribute)
+        if field and given is not None and given != "":
+            fields[field] = given
+    label, described = fields.pop("label", None), fields.pop("type", None)
+    if isinstance(label, str) and label != node_id:
+        fields["name"] = label
+    description = fields.get("kind", described)
+    if isinstance(description, str):
+        fields["kind"] = kind_from_words(description) or fields.get("kind")
+    return build_node(fields)

@@ -1,0 +1,1 @@
+"""Kubernetes objects, from files or a live cluster, as a site."""

@@ -1,0 +1,126 @@
+"""Several files' parts as one site."""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from feint.errors import InputError, did_you_mean
+from feint.files.networks.assuming import assume_links
+from feint.files.networks.matching import Roster
+from feint.files.networks.part import Form, Part, distinct_links
+from feint.model.site import HOST, SCANNER, Node, Pair, Site, segment_of
+from feint.text import count, listing
+
+_NOUNS = {"links": "link", "assumed_links": "assumed link", "allows": "allows"}
+
+
+class Imported(Struct, frozen=True):
+    site: Site
+    notes: tuple[str, ...] = ()  # What was lost, skipped or guessed, as sentences.
+
+
+def merge(parts: Iterable[Part], notes: Sequence[str] = ()) -> Imported:
+    parts = sorted(parts, key=lambda part: part.form.value)
+    notes = [*notes, *(note for part in parts for note in part.notes)]
+    roster = Roster()
+    renames = [roster.add(part) for part in parts]
+    pairs: dict[str, list[Pair]] = {section: [] for section in _NOUNS}
+    for part, renamed in zip(parts, renames, strict=True):
+        for section, merged in pairs.items():
+            merged += _resolved(part, section, renamed, roster, notes)
+    if not roster.nodes:
+        raise InputError(
+            "describes no node" + "".join(f". {note[:-1]}" for note in notes[:3]), parts[0].source
+        )
+
+    scanned, unplaced = _unplaced(parts, renames, roster)
+    allows = None
+    if any(part.allows is not None for part in parts):
+        answered = ((SCANNER, node.id) for node in scanned if node.kind == HOST)
+        allows = tuple(dict.fromkeys(chain(pairs["allows"], answered)))
+    only_graph = len(parts) == 1 and parts[0].form is Form.GRAPH  # Its links are distinct already.
+    links = tuple(pairs["links"]) if only_graph else distinct_links(pairs["links"])
+    if pairs["assumed_links"]:
+        pairs["assumed_links"] = [*distinct_links(chain(links, pairs["assumed_links"]))[len(links) :]]
+    site = Site(
+        tuple(roster.nodes.values()),
+        links,
+        tuple(pairs["assumed_links"]),
+        allows,
+        tuple(dict.fromkeys(segment for part in parts for segment in part.isolated)),
+        next((part.cluster for part in reversed(parts) if part.cluster), None),
+    )
+    _check_isolated(site, parts)
+    site, assumptions = assume_links(site, unplaced, {node.id for node in scanned})
+    return Imported(site, (*notes, *roster.notes(), *assumptions))
+
+
+def _resolved(
+    part: Part, section: str, renamed: dict[str, str], roster: Roster, notes: list[str]
+) -> Sequence[Pair]:
+    """The part's pairs under the site's ids. Only a link list may name a node that no file declares."""
+    pairs: Sequence[Pair] = getattr(part, section) or ()
+    if part.form in (Form.SITE, Form.LINKS) and not roster.nodes.keys() >= set(chain.from_iterable(pairs)):
+        renamed, known, added = dict(renamed), list(roster.nodes), []
+        for position, end in enumerate(chain.from_iterable(pairs)):
+            if end in renamed or end in roster.nodes:
+                continue
+            found = roster.find(end) if part.form is Form.LINKS else roster.find_in_others(end, part)
+            if len(found) == 1:
+                renamed[end] = found[0]
+                continue
+            if found:
+                cause = f'"{end}" could be {listing(found)}; write the id'
+            elif part.form is Form.LINKS:
+                roster.add_end(end, part)
+                added.append(end)
+                continue
+            else:
+                hint = did_you_mean(end, known)
+                cause = f'{_NOUNS[section]} names unknown node "{end}"; declare it under nodes{hint}'
+            raise InputError(cause, part.source, part.line_of(section, position // 2))
+        if added and known:
+            notes.append(
+                f"{part.source}: no other file has {count(len(added), 'node')} that it names, "
+                f"taken as switches: {listing(added)}."
+            )
+    if not renamed:
+        return pairs
+    return [(renamed.get(one, one), renamed.get(other, other)) for one, other in pairs]
+
+
+def _unplaced(
+    parts: list[Part], renames: list[dict[str, str]], roster: Roster
+) -> tuple[list[Node], set[str]]:
+    """The nodes that answered a scan, and the ids of all whose links no file sets out to give.
+
+    A node that a graph leaves with no link is not among them: it is really disconnected.
+    """
+    if all(part.form is not Form.SCAN and part.links is not None for part in parts):
+        return [], set()
+    scanned: dict[str, None] = {}
+    listed, placed = set(), set()
+    for part, renamed in zip(parts, renames, strict=True):
+        ids = [renamed.get(node.id, node.id) for node in part.nodes]
+        if part.form is Form.SCAN:
+            scanned |= dict.fromkeys(ids)
+        elif part.links is not None or part.allows is not None or part.assumed_links:
+            placed.update(ids)
+        elif part.form is Form.ASSETS or len(parts) > 1 or any(node.kind == HOST for node in part.nodes):
+            listed.update(ids)
+        if part.form is Form.ASSETS:
+            for node in map(roster.nodes.__getitem__, ids):
+                if node.kind is None and node.load is None and node.bridge is None:
+                    roster.nodes[node.id] = replace(node, kind=HOST)
+    return [roster.nodes[node_id] for node_id in scanned], scanned.keys() | (listed - placed)
+
+
+def _check_isolated(site: Site, parts: list[Part]) -> None:
+    segments = {segment_of(node) for node in site.nodes} if site.isolated else set()
+    for part in parts:
+        for index, segment in enumerate(part.isolated if part.form is Form.SITE else ()):
+            if segment not in segments:
+                cause = f'isolated names unknown segment "{segment}"{did_you_mean(segment, sorted(segments))}'
+                raise InputError(cause, part.source, part.line_of("isolated", index))

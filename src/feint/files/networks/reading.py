@@ -1,0 +1,157 @@
+"""From the files that a user names to one site. A format is told by content; its reader loads on need."""
+
+import gc
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Union
+
+from feint.errors import InputError, did_you_mean
+from feint.files.networks.documents import line_of, load_json, load_yaml
+from feint.files.networks.merging import Imported, merge
+from feint.files.networks.node_link import is_node_link, read_node_link
+from feint.files.networks.part import Part, UnrelatedError, UnusableError
+from feint.files.networks.site_file import read_plain_site_yaml, read_site_file
+from feint.files.sources import Sources, decode, expand, open_bytes, read_bytes
+from feint.text import count, listing
+
+if TYPE_CHECKING:
+    from feint.files.networks.kubernetes.objects import Manifest
+
+_Piece = Union[Part, "Manifest"]
+
+_HEAD_BYTES = 1 << 16
+_FORMATS = "a site file, GraphML, GML, node-link JSON, nmap XML, containerlab, CSV or Kubernetes manifests"
+_COMMENTS = r"(?:\s|#[^\n]*+)*+"
+_GML_START = re.compile(rf'{_COMMENTS}(?:\w+\s+(?:"[^"]*"|[\w.]+){_COMMENTS}){{0,9}}graph\s*\[')
+_YAML_START = re.compile(rf"{_COMMENTS}(?:---\s|%YAML|(?:apiVersion|kind|version|nodes|name|topology):\s)")
+_JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*[\[{\]])')
+_PROSE_SUFFIXES = (".md", ".rst", ".html", ".adoc")
+
+
+def read_site(sources: Sources, manifests: Iterable["Manifest"] = ()) -> Imported:
+    """The site that these files describe together, and with them any `manifests` from a live cluster."""
+    named = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
+    pieces: list[_Piece] = [*manifests]
+    skipped: list[UnrelatedError] = []
+    with _no_garbage_collection():
+        for path in expand(named) if named or not pieces else ():
+            try:
+                pieces += _read_file(path)
+            except UnrelatedError as error:
+                if isinstance(error, UnusableError) and path in map(Path, named):
+                    raise
+                skipped.append(error)
+        if not pieces:
+            raise skipped[0]
+        parts = [piece for piece in pieces if isinstance(piece, Part)]
+        if objects := [piece for piece in pieces if not isinstance(piece, Part)]:
+            from feint.files.networks.kubernetes.cluster import cluster_part
+
+            parts.append(cluster_part(objects))
+        return merge(parts, _skip_notes(skipped))
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Reading makes many small objects and no cycle; looking for cycles would double its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _skip_notes(skipped: list[UnrelatedError]) -> list[str]:
+    by_cause: dict[str, list[str]] = {}
+    for error in skipped:
+        by_cause.setdefault(error.cause.partition("; give ")[0], []).append(str(error.source))
+    return [
+        f"Skipped {count(len(paths), 'file')}, {listing(paths)}: {cause}."
+        for cause, paths in by_cause.items()
+    ]
+
+
+def _unrelated(path: Path) -> UnrelatedError:
+    return UnrelatedError(f"not a network file; give {_FORMATS}", path)
+
+
+def _read_file(path: Path) -> list[_Piece]:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix in (".xlsx", ".xls", ".ods"):
+        raise UnusableError("a workbook is not read; save its sheet as CSV", path)
+    if suffix in _PROSE_SUFFIXES or (path.is_file() and _is_binary(path)):
+        raise _unrelated(path)
+    data = read_bytes(path)
+    head = data[:_HEAD_BYTES].replace(b"\0", b"").decode("ascii", "ignore")  # Enough to tell a format.
+    if not head.strip():
+        raise UnusableError("the file is empty", path)
+    if head.lstrip().startswith("<"):
+        return [_read_xml(data, head, path, is_graphml=suffix == ".graphml")]
+    if _GML_START.match(head) or suffix == ".gml":
+        from feint.files.networks.gml import read_gml
+
+        return [read_gml(decode(data, path), path)]
+    if _JSON_START.match(head) and suffix not in (".yaml", ".yml"):
+        text = decode(data, path)
+        return _read_documents([load_json(text, path)], text, path)
+    if _YAML_START.match(head) or suffix in (".yaml", ".yml", ".json"):
+        text = decode(data, path)
+        if re.search(r"^nodes:", text, re.MULTILINE) and (part := read_plain_site_yaml(text, path)):
+            return [part]
+        return _read_documents(load_yaml(text, path), text, path)
+    if re.search(r"^(# Nmap|Starting Nmap) ", head, re.MULTILINE):
+        raise UnusableError("only nmap's XML is read; give the file that nmap -oX writes", path)
+
+    from feint.files.networks.lists import is_list, read_list
+
+    if suffix in (".csv", ".tsv") or is_list(head):
+        return [read_list(decode(data, path), path)]
+    raise _unrelated(path)
+
+
+def _is_binary(path: Path) -> bool:
+    """Told from the first bytes, so that a large capture in a folder is not read. UTF-16 is text."""
+    with open_bytes(path) as stream:
+        head = stream.read(512)
+    return b"\0\0\0\0" in head or (b"\0" in head and not head.startswith((b"\xff\xfe", b"\xfe\xff")))
+
+
+def _read_xml(data: bytes, head: str, path: Path, *, is_graphml: bool) -> Part:
+    if re.search(r"<(!DOCTYPE )?nmaprun\b", head):
+        from feint.files.networks.nmap import read_nmap
+
+        return read_nmap(data, path)
+    if is_graphml or re.search(r"<(\w+:)?graphml\b", head):
+        from feint.files.networks.graphml import read_graphml
+
+        return read_graphml(data, path)
+    raise _unrelated(path)
+
+
+def _read_documents(documents: list[Any], text: str, path: Path) -> list[_Piece]:
+    from feint.files.networks.kubernetes.objects import manifests_in
+
+    if manifests := manifests_in(documents, path, text):
+        return [*manifests]
+    filled = [document for document in documents if document is not None]
+    document = filled[0] if filled and isinstance(filled[0], dict) else {}
+    if "nodes" in document and len(filled) > 1:
+        raise InputError("a site file holds one YAML document", path, line_of(text, [1]))
+    if isinstance(document.get("topology"), dict):
+        from feint.files.networks.containerlab import read_containerlab
+
+        return [read_containerlab(document, text, path)]
+    if "schema_version" in document:  # A result of Feint's, such as a plan.
+        raise _unrelated(path)
+    if is_node_link(document):
+        return [read_node_link(document, text, path)]
+    if not document.keys().isdisjoint(("links", "allows")) or any(
+        did_you_mean(k, ["nodes"]) for k in document
+    ):
+        return [read_site_file(document, text, path)]
+    raise _unrelated(path)
