@@ -6,14 +6,33 @@ largest value(target) * that chance. The defender buys controls, each of which s
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
 Mask: TypeAlias = NDArray[np.bool_]
+
+
+def adjacency(size: int, tails: Indices, heads: Indices) -> csr_array:
+    """Each arc once, with a positive entry."""
+    ends = (tails.astype(np.int32), heads.astype(np.int32))
+    return csr_array((np.ones(len(tails)), ends), shape=(size, size))
+
+
+@dataclass(frozen=True)
+class Hops:
+    """Game nodes that each stand for a crossing of a second graph, the fabric, by the lightest way."""
+
+    nodes: Indices  # Ascending.
+    starts: Indices  # For each hop, where in the fabric it starts and ends.
+    ends: Indices
+    fabric: csr_array
+    carriers: Indices  # For each fabric node, the game node whose weight it adds, or -1.
 
 
 @dataclass(frozen=True)
@@ -26,6 +45,27 @@ class RouteGame:
     entries: Indices
     targets: Indices
     values: Floats
+    hops: Hops | None = None
+
+    @cached_property
+    def arcs(self) -> csr_array:
+        """With one more node, numbered `size`, that leads to every entry."""
+        tails = np.concatenate([self.tails, np.full(len(self.entries), self.size)])
+        return adjacency(self.size + 1, tails, np.concatenate([self.heads, self.entries]))
+
+
+@dataclass(frozen=True)
+class RealControls:
+    """Controls bought in any amount, one for each of `nodes`: sampling, before its rates are made whole."""
+
+    nodes: Indices
+    prices: Floats  # Of one unit of weight; above 0.
+    caps: Floats  # The most weight that each can have.
+
+    def added_to(self, node_weights: Floats, bought: Floats) -> Floats:
+        total = node_weights.copy()
+        total[self.nodes] += bought
+        return total
 
 
 @dataclass(frozen=True)

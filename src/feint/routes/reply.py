@@ -1,23 +1,32 @@
-"""The judge: the intruder's exact best reply to any node weights. No solver uses it."""
+"""The intruder's exact best reply to any node weights, however they were chosen."""
 
-from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import dijkstra
+from scipy.sparse.csgraph import breadth_first_order, dijkstra
 
-from feint.routes.game import Floats, Indices, Mask, RouteGame
+from feint.routes.game import Floats, Mask, RouteGame
 
-_CERTAIN = 1e6  # A weight whose exp(-weight) is exactly 0, and yet leaves a route to name.
+CERTAIN = 1e6  # Stands in for an infinite weight: exp(-CERTAIN) is exactly 0, yet there is a route to name.
+_TIE_BREAK = 1e-12  # Of equally light ways across the fabric, a hop takes a short one.
 
 
-@dataclass(frozen=True)
 class Reply:
     """The best route to each of the game's targets, in their order."""
 
-    game: RouteGame
-    weights: Floats  # Along that route; infinite where there is none.
-    previous: Indices  # For each node, the one before it; `game.size` at an entry.
+    def __init__(self, game: RouteGame, node_weights: Floats) -> None:
+        self.game = game
+        weights = np.minimum(node_weights, CERTAIN)
+        if hops := game.hops:
+            carried = np.append(weights, 0.0)[hops.carriers]
+            self._fabric = _weighted(hops.fabric, carried + _TIE_BREAK)
+            starts, row = np.unique(hops.starts, return_inverse=True)
+            weights[hops.nodes] = dijkstra(_weighted(hops.fabric, carried), indices=starts)[row, hops.ends]
+            self._ways: dict[int, list[int]] = {}
+        self._arcs = _weighted(game.arcs, weights)
+        self._distances = dijkstra(self._arcs, indices=game.size)
+        self.weights: Floats = self._distances[game.targets]  # Infinite where there is no route.
 
     @property
     def reachable(self) -> Mask:
@@ -42,24 +51,47 @@ class Reply:
 
     def route(self, position: int) -> list[int]:
         """From an entry to the target at `position`; empty if there is no route."""
+        previous, hop_at = self._previous, self._hop_at
         node, route = int(self.game.targets[position]), []
-        while self.previous[node] >= 0:
-            route.append(node)
-            node = int(self.previous[node])
+        while previous[node] >= 0:
+            if node in hop_at:
+                route += self._crossing(hop_at[node])
+            else:
+                route.append(node)
+            node = previous[node]
         return route[::-1]
+
+    @cached_property
+    def _previous(self) -> list[int]:
+        """Of the lightest routes, one with the fewest steps."""
+        arcs = self._arcs.copy()
+        before = np.repeat(self._distances, np.diff(arcs.indptr))
+        arcs.data = (before + arcs.data <= self._distances[arcs.indices]).astype(float)
+        arcs.eliminate_zeros()
+        return breadth_first_order(arcs, self.game.size)[1].tolist()
+
+    @cached_property
+    def _hop_at(self) -> dict[int, int]:
+        return {node: hop for hop, node in enumerate(self.game.hops.nodes.tolist())} if self.game.hops else {}
+
+    def _crossing(self, hop: int) -> list[int]:
+        """The game nodes that a hop's packets cross, last first."""
+        hops = self.game.hops
+        assert hops
+        start, at, crossed = int(hops.starts[hop]), int(hops.ends[hop]), []
+        if start not in self._ways:
+            self._ways[start] = dijkstra(self._fabric, indices=start, return_predecessors=True)[1]
+        while (at := self._ways[start][at]) >= 0:
+            if hops.carriers[at] >= 0:
+                crossed.append(int(hops.carriers[at]))
+        return crossed
 
 
 def best_reply(game: RouteGame, node_weights: Floats) -> Reply:
-    """One shortest-path run from a source joined to every entry. Of equal routes it takes a short one."""
-    source = game.size
-    tails = np.concatenate([game.tails, np.full(len(game.entries), source)])
-    heads = np.concatenate([game.heads, game.entries])
-    arcs = csr_array((np.ones(len(tails)), (tails, heads)), shape=(source + 1, source + 1))
-    arcs.data = np.minimum(node_weights, _CERTAIN)[arcs.indices]
-    weights = dijkstra(arcs, indices=source)
-    # Among the arcs that lie on some lightest route, count steps.
-    before = np.repeat(weights, np.diff(arcs.indptr))
-    arcs.data = (before + arcs.data <= weights[arcs.indices]).astype(float)
-    arcs.eliminate_zeros()
-    _, previous = dijkstra(arcs, indices=source, return_predecessors=True)
-    return Reply(game, weights[game.targets], previous.astype(np.intp))
+    """One shortest-path run from all the entries at once."""
+    return Reply(game, node_weights)
+
+
+def _weighted(arcs: csr_array, node_weights: Floats) -> csr_array:
+    """Each arc weighs what its head does."""
+    return csr_array((node_weights[arcs.indices], arcs.indices, arcs.indptr), shape=arcs.shape)

@@ -1,0 +1,66 @@
+"""Controls of every kind in one form, for the integer program."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from feint.routes.game import Floats, Indices, Mask, RealControls, WholeControls
+from feint.routes.reply import CERTAIN
+
+
+@dataclass(frozen=True)
+class Ladders:
+    """Each control stands on one rung, which sets its weight and its cost. The first rung is (0, 0).
+
+    A `divisible` control may also stand anywhere between its first two rungs.
+    """
+
+    control_of: Indices  # For each node, its control, or -1.
+    weights: list[Floats]
+    costs: list[Floats]
+    divisible: Mask
+    purse_of: Indices  # For each control, the budget that pays for it.
+    budgets: Floats
+
+    def node_weights(self, bought: Floats) -> Floats:
+        return np.append(bought, 0.0)[self.control_of]
+
+    def beside(self, other: "Ladders") -> "Ladders":
+        """Both sets, this one first. They share no node."""
+        return Ladders(
+            np.where(other.control_of >= 0, other.control_of + len(self.weights), self.control_of),
+            self.weights + other.weights,
+            self.costs + other.costs,
+            np.concatenate([self.divisible, other.divisible]),
+            np.concatenate([self.purse_of, other.purse_of + len(self.budgets)]),
+            np.concatenate([self.budgets, other.budgets]),
+        )
+
+
+def node_ladders(
+    size: int, nodes: Indices, weights: list[Floats], prices: Floats, divisible: Mask, budget: float
+) -> Ladders:
+    """One control for each of `nodes`, whose cost is its price times its weight."""
+    control_of = np.full(size, -1)
+    control_of[nodes] = np.arange(len(nodes))
+    costs = [price * rungs for price, rungs in zip(prices, weights, strict=True)]
+    return Ladders(control_of, weights, costs, divisible, np.zeros(len(nodes), np.intp), np.array([budget]))
+
+
+def real_ladders(size: int, controls: RealControls, budget: float) -> Ladders:
+    weights = [np.array([0.0, cap]) for cap in controls.caps]
+    return node_ladders(size, controls.nodes, weights, controls.prices, np.ones(len(weights), bool), budget)
+
+
+def whole_ladders(controls: WholeControls, budget: float) -> Ladders:
+    """Without the rungs that the budget cannot pay for."""
+    costs = [cost * np.arange(len(w)) for cost, w in zip(controls.unit_costs, controls.weights, strict=True)]
+    costs = [rungs[within(rungs, budget)] for rungs in costs]
+    weights = [np.minimum(w[: len(c)], CERTAIN) for w, c in zip(controls.weights, costs, strict=True)]
+    nothing = np.zeros(len(costs), np.intp)
+    return Ladders(controls.control_of, weights, costs, nothing.astype(bool), nothing, np.array([budget]))
+
+
+def within(cost: Floats | float, budget: float) -> Mask:
+    """Whether a cost fits, forgiving only the last digits of floating point: 3 * (10 / 3) fits in 10."""
+    return np.asarray(cost) <= budget * (1 + 1e-13)

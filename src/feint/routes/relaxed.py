@@ -1,0 +1,86 @@
+"""The best plan with divisible controls. No whole plan beats it, so it is the lower bound."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from feint.routes.cuts import NestedCuts
+from feint.routes.flow import cheapest_weights
+from feint.routes.game import Floats, RealControls, RouteGame
+from feint.routes.goal import Clock, Goal
+from feint.routes.ladders import real_ladders
+from feint.routes.network import flow_network
+from feint.routes.program import Program, Refusal
+
+
+@dataclass(frozen=True)
+class Relaxed:
+    weights: Floats  # One for each control.
+    level: float  # No plan within the budget gets lower.
+
+
+class Relaxation:
+    """Minimum cuts where they are exact, a least-cost flow where they are not, HiGHS where there are hops."""
+
+    def __init__(self, game: RouteGame, controls: RealControls, fixed: Floats, clock: Clock) -> None:
+        self.game, self.controls, self.fixed, self.clock = game, controls, fixed, clock
+        self.goal = Goal(game, fixed, controls.added_to(fixed, controls.caps))
+        self._network = None if game.hops else flow_network(game, controls, fixed)
+        self._cuts = None
+        if self._network and not self._network.fixed.any() and self.goal.coverable.any():
+            self._cuts = NestedCuts(self._network, controls, self.goal.logs, self.goal.coverable)
+
+    def cheapest(self, level: float) -> Floats | None:
+        """The cheapest weights that reach `level`; None if time ran out."""
+        if (weights := self.by_cuts(level)) is not None:
+            return weights
+        if self._network:
+            return cheapest_weights(self._network, self.controls, self.goal.demands(level))
+        answer = self._program.meet(self.goal.demands(level))
+        return None if isinstance(answer, Refusal) else answer
+
+    def by_cuts(self, level: float) -> Floats | None:
+        """The same at almost no cost in time, or None where the cuts are not exact."""
+        weights = self._cuts.weights(level) if self._cuts else None
+        return weights if weights is not None and (weights <= self.controls.caps).all() else None
+
+    def best(self, budget: float) -> Relaxed:
+        """The cost of a level is piecewise linear, so secants find the budget's level in a few steps."""
+        goal, fitting = self.goal, np.zeros(len(self.controls.nodes))
+        if budget <= 0 or not goal.coverable.any():
+            return Relaxed(fitting, goal.top)
+        proven = max(self._cuts.level(budget), goal.bottom) if self._cuts else goal.bottom
+        level = proven if self._cuts else max(goal.top - 1, proven)
+        last = above = (goal.top, 0.0)
+        below = None
+        while (weights := self.cheapest(level)) is not None:
+            cost = float(weights @ self.controls.prices)
+            if abs(cost - budget) <= 1e-9 * budget or (cost < budget and level <= proven):
+                return Relaxed(weights, level)
+            if cost < budget:
+                above, fitting = (level, cost), weights
+            else:
+                below, proven = (level, cost), level
+                if not fitting.any():
+                    fitting = weights * budget / cost
+            if above[0] - proven < 1e-7 or not self.clock.left_s():
+                break
+            last, level = (level, cost), _secant(last, (level, cost), budget)
+            if below is None:
+                level = max(level if level < above[0] else 2 * above[0] - goal.top, proven)
+            elif not proven < level < above[0]:
+                level = (proven + above[0]) / 2
+        return Relaxed(fitting, proven)
+
+    @cached_property
+    def _program(self) -> Program:
+        ladders = real_ladders(self.game.size, self.controls, math.inf)
+        return Program(self.game, ladders, self.fixed, self.clock)
+
+
+def _secant(one: tuple[float, float], other: tuple[float, float], cost: float) -> float:
+    if one[1] == other[1]:
+        return math.inf
+    return other[0] + (cost - other[1]) * (other[0] - one[0]) / (other[1] - one[1])

@@ -1,0 +1,132 @@
+"""The best whole controls for a budget, with a proven bound: decoys by segment, or standing traps."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from feint.routes.game import Floats, Indices, Mask, RouteGame, WholeControls
+from feint.routes.goal import DEFAULT_TIME_LIMIT_S, Clock, Goal
+from feint.routes.ladders import Ladders, whole_ladders, within
+from feint.routes.program import Program
+from feint.routes.reply import CERTAIN
+from feint.routes.search import Effort, affordable_replies, lower_level, spend_rest
+
+DEFAULT_GAP = 0.02
+_TO_THE_GAP = Effort(branches=None, solves=1_000_000)
+_TO_THE_END = Effort(branches=200, solves=25)
+_FOR_A_CURVE = Effort(branches=1, solves=6)
+
+
+@dataclass(frozen=True)
+class Placement:
+    units: Indices
+    spent: float
+    lower_bound: float  # On the risk.
+    coverable: Mask  # The targets that some budget helps.
+    coverable_bound: float  # On the risk of those alone.
+
+
+def place(
+    game: RouteGame,
+    controls: WholeControls,
+    budget: float,
+    *,
+    time_limit_s: float = DEFAULT_TIME_LIMIT_S,
+    gap: float = DEFAULT_GAP,
+) -> Placement:
+    """Within `gap` of the bound unless time runs out, and exactly the best where that is cheap to prove."""
+    return Placer(game, controls, np.zeros(game.size), Clock(time_limit_s)).place(budget, gap)
+
+
+def curve(game: RouteGame, controls: WholeControls, budgets: Sequence[float]) -> list[Placement]:
+    """A quick search at each budget, in rising order, each starting from the plan before."""
+    placer, placements = Placer(game, controls, np.zeros(game.size), Clock()), dict[float, Placement]()
+    units = None
+    for budget in sorted(budgets):
+        placements[budget] = placer.place(budget, start=units, quick=True)
+        units = placements[budget].units
+    return [placements[budget] for budget in budgets]
+
+
+class Placer:
+    """Places controls on top of the `fixed` node weights."""
+
+    def __init__(self, game: RouteGame, controls: WholeControls, fixed: Floats, clock: Clock) -> None:
+        self.game, self.controls, self.fixed, self.clock = game, controls, fixed, clock
+        most = np.array([len(rungs) - 1 for rungs in controls.weights], np.intp)
+        self.goal = Goal(game, fixed, fixed + controls.node_weights(most))
+        # One row a control, padded with infinity, so that finding many controls' rungs is one comparison.
+        self._rungs = np.full((len(most), most.max(initial=0) + 2), np.inf)
+        for row, rungs in zip(self._rungs, controls.weights, strict=True):
+            row[: len(rungs)] = np.minimum(rungs, CERTAIN)
+
+    def place(
+        self, budget: float, gap: float = DEFAULT_GAP, *, start: Indices | None = None, quick: bool = False
+    ) -> Placement:
+        ladders = whole_ladders(self.controls, budget)
+        program = Program(self.game, ladders, self.fixed, self.clock)
+        goal = self._goal_within(ladders)
+        units = self.top_up(np.zeros(len(self._rungs), np.intp) if start is None else start, budget)
+        proven = goal.bottom
+        stages = [(_FOR_A_CURVE, gap)] if quick else [(_TO_THE_GAP, gap or DEFAULT_GAP), (_TO_THE_END, 0.0)]
+        for effort, stage_gap in stages:
+            reached = goal.level(program.route_weights(self.weights(units)))
+            found, proven = lower_level(program, goal, reached, proven, math.log1p(stage_gap), effort)
+            fitting = [plan for plan in map(self.units, found) if within(self.cost(plan), budget)]
+            units = self.top_up(fitting[-1], budget) if fitting else units
+        units = self._without_idle(units, program)
+        units = self.top_up(units, budget)
+        bounds = np.exp(np.clip(proven, goal.logs - goal.most, goal.logs - goal.least))
+        coverable = self.goal.coverable
+        return Placement(
+            units, self.cost(units), float(bounds.max()), coverable, float(bounds[coverable].max(initial=0))
+        )
+
+    def top_up(self, units: Indices, budget: float) -> Indices:
+        """`units`, and whatever else helps within the budget."""
+        left = budget * (1 + 1e-13) - self.cost(units)
+        replies = affordable_replies(self.game) + int(min(left, self._rungs.size))
+        bought = spend_rest(
+            self.game,
+            self.goal,
+            self.controls.control_of,
+            self.fixed,
+            self.weights(units),
+            left,
+            self._step,
+            replies,
+        )
+        return self.units(bought)
+
+    def cost(self, units: Indices) -> float:
+        return math.fsum(units * self.controls.unit_costs)
+
+    def weights(self, units: Indices) -> Floats:
+        return self._rungs[np.arange(len(units)), units]
+
+    def units(self, bought: Floats, controls: Indices | slice = slice(None)) -> Indices:
+        return (self._rungs[controls] < bought[controls, None] * (1 - 1e-9)).sum(axis=1)
+
+    def _step(self, bought: Floats, controls: Indices) -> tuple[Floats, Floats]:
+        weights = self._rungs[controls, self.units(bought, controls) + 1]
+        exists = np.isfinite(weights)
+        return np.where(exists, weights, bought[controls]), np.where(
+            exists, self.controls.unit_costs[controls], np.inf
+        )
+
+    def _goal_within(self, ladders: Ladders) -> Goal:
+        """A target that only controls past the budget could help must not hold the others back."""
+        tops = np.array([rungs[-1] for rungs in ladders.weights])
+        return Goal(self.game, self.fixed, self.fixed + ladders.node_weights(tops))
+
+    def _without_idle(self, units: Indices, program: Program) -> Indices:
+        """Give back, dearest first, each control whose last unit helps no target."""
+        units, needed = units.copy(), program.route_weights(self.weights(units))
+        bought = np.flatnonzero(units)
+        dearest = bought[np.argsort(-self.controls.unit_costs[bought], kind="stable")]
+        for control in dearest[: affordable_replies(self.game)]:
+            units[control] -= 1
+            units[control] += (program.route_weights(self.weights(units)) < needed - 1e-12).any()
+        return units

@@ -1,0 +1,98 @@
+import itertools
+import math
+
+import numpy as np
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+
+from feint.routes.game import RealControls, RouteGame, WholeControls
+from feint.routes.goal import Clock
+from feint.routes.relaxed import Relaxation
+from feint.routes.reply import best_reply
+from feint.routes.whole import curve, place
+from tests.routes.reference import all_routes, linear_program, random_game, worst_risk
+
+seeds = st.integers(0, 2**32)
+
+
+@given(seeds)
+def test_best_reply_equals_brute_force(seed):
+    random = np.random.default_rng(seed)
+    game = random_game(random, 8)
+    weights = random.choice([0, 0.5, 0.5, 2], 8)
+    reply, routes = best_reply(game, weights), all_routes(game)
+    assert reply.risk == pytest.approx(worst_risk(routes, weights))
+    if routes:
+        named = (game.values[reply.worst], reply.route(reply.worst))
+        assert named in routes
+        assert worst_risk([named], weights) == pytest.approx(reply.risk)
+
+
+@settings(max_examples=400)
+@given(seeds, st.booleans(), st.booleans())
+def test_relaxation_equals_a_plain_linear_program(seed, capped, with_fixed):
+    random = np.random.default_rng(seed)
+    game = random_game(random, 9, targets=5)
+    assume(routes := all_routes(game))
+    prices = random.choice([1, 1, 2.5, 7], 9)
+    caps = random.choice([0.3, 1, 4] if capped else [50], 9) * (random.random(9) < 0.8)
+    fixed = random.choice([0, 0, 0.4], 9) * with_fixed
+    budget, nodes = random.uniform(0, 15), np.flatnonzero(caps)
+    controls = RealControls(nodes, prices[nodes], caps[nodes])
+    relaxation = Relaxation(game, controls, fixed, Clock())
+    best = relaxation.best(budget)
+    expected = linear_program(routes, prices, caps, budget, fixed)
+    assert relaxation.goal.risk(best.level) == pytest.approx(expected, rel=1e-6)
+    assert worst_risk(routes, controls.added_to(fixed, best.weights)) == pytest.approx(expected, rel=1e-6)
+    assert best.weights @ controls.prices <= budget * (1 + 1e-8)
+
+
+def random_controls(random, size, count):
+    steps = [np.sort(random.choice([0.2, 0.5, 0.5, 1.3], random.integers(1, 4)))[::-1] for _ in range(count)]
+    weights = [np.concatenate([[0], np.cumsum(rises)]) for rises in steps]
+    return WholeControls(random.integers(-1, count, size), random.choice([1.0, 1.0, 2.5], count), weights)
+
+
+@settings(max_examples=120)
+@given(seeds)
+def test_whole_controls_equal_brute_force(seed):
+    random = np.random.default_rng(seed)
+    game, controls = random_game(random, 9, targets=4), random_controls(random, 9, 4)
+    assume(routes := all_routes(game))
+    budget = float(random.integers(0, 8))
+    best = min(
+        worst_risk(routes, controls.node_weights(units))
+        for units in itertools.product(*(range(len(rungs)) for rungs in controls.weights))
+        if units @ controls.unit_costs <= budget
+    )
+    placement = place(game, controls, budget)
+    assert placement.units @ controls.unit_costs == placement.spent <= budget
+    assert worst_risk(routes, controls.node_weights(placement.units)) == pytest.approx(best)
+    assert best * (1 - 1e-6) <= placement.lower_bound <= best * (1 + 1e-12)
+
+
+def fan(values):
+    """Entry 0 leads straight to each target, and each target is a control of its own."""
+    targets = np.arange(1, len(values) + 1)
+    return RouteGame(len(values) + 1, 0 * targets, targets, np.array([0]), targets, np.array(values, float))
+
+
+def test_budget_that_cannot_help_the_worst_target_goes_to_the_next():
+    traps = WholeControls(np.arange(-1, 3), np.array([9.0, 1, 1]), [np.array([0, 2.0])] * 3)
+    placement = place(fan([100, 10, 50]), traps, 1.5)
+    assert placement.units.tolist() == [0, 0, 1]
+    assert placement.lower_bound == pytest.approx(100)
+
+
+def test_a_control_that_never_misses_gives_no_risk():
+    game, traps = fan([100, 10]), WholeControls(np.arange(-1, 2), np.ones(2), [np.array([0, math.inf])] * 2)
+    risks = [best_reply(game, traps.node_weights(p.units)).risk for p in curve(game, traps, [2, 0, 1])]
+    assert risks == [0, 100, 10]
+
+
+def test_out_of_time_the_bound_still_holds():
+    game, traps = fan([100, 90]), WholeControls(np.arange(-1, 2), np.ones(2), [np.array([0, 1.0])] * 2)
+    placement = place(game, traps, 1, time_limit_s=0)
+    assert placement.spent <= 1
+    assert 0 < placement.lower_bound <= 90
