@@ -37,9 +37,12 @@ FEATURES = tuple(
     icmp_code icmp_type tcp_time_us
     """.split()  # noqa: SIM905
 )
+# Those that other meters give too.
+BASIC_FEATURES = (*FEATURES[:5], "icmp_type")
 
-# "fwd" is from `src`, the side that spoke first, and "bwd" towards it. A one-way record (an sFlow
-# sample, most of NetFlow) has null in the bwd columns: its answer, if any, is another row.
+# "fwd" is from `src`, the side that opened the flow, and "bwd" towards it. A flow first seen at its
+# SYN-ACK may so have no fwd packet. A one-way record (an sFlow sample, most of NetFlow) has null in
+# the bwd columns: its answer, if any, is another row.
 COLUMNS = pl.Schema(
     {
         "record": pl.Int64,  # Tables and logs: the place among all records read, from 0, skipped or not.

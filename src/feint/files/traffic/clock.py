@@ -1,0 +1,98 @@
+"""The times in a flow table: seconds since 1970, ISO 8601, or CICFlowMeter's day-first 12-hour clock."""
+
+from datetime import UTC, date, datetime
+from pathlib import Path
+
+import polars as pl
+
+from feint.errors import InputError
+from feint.files.traffic.ledger import Ledger
+
+_WRITTEN = (
+    r"^(?<first>\d{1,4})[-/.](?<second>\d{1,2})[-/.](?<third>\d{1,4})[T ,]+"
+    r"(?<hour>\d{1,2}):(?<minute>[0-5]\d)(?::(?<seconds>[0-6]\d(?:\.\d+)?))? ?(?<half>[AP]M)? ?"
+    r"(?:Z|UTC|(?<zone_hours>[+-]\d\d):?(?<zone_minutes>\d\d)?)?$"
+)
+# CICIDS2017 and CSE-CIC-IDS2018 were captured between 8 in the morning and 7 in the evening.
+_OFFICE_DAYS = ((date(2017, 7, 3), date(2017, 7, 7)), (date(2018, 2, 14), date(2018, 3, 2)))
+_LAST_AFTERNOON_HOUR = 7
+
+
+def seconds(time: datetime) -> float:
+    """Since 1970. A time with no zone is in UTC."""
+    return (time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp()
+
+
+def _in_seconds(number: pl.Expr) -> pl.Expr:
+    """Seconds, from seconds, milliseconds, microseconds or nanoseconds: their sizes tell them apart."""
+    return pl.coalesce(pl.when(number.abs() < 1e11 * unit).then(number / unit) for unit in (1, 1e3, 1e6, 1e9))
+
+
+class Clock:
+    """Reads one file's times, block by block, and keeps to the order of day and month that it first saw."""
+
+    def __init__(self, path: Path, ledger: Ledger) -> None:
+        self._path, self._ledger = path, ledger
+        self._month_first: bool | None = None
+        self.step_s = 0.0
+
+    def read(self, cells: pl.Series) -> pl.Series:
+        """Seconds since 1970; null where a cell is no time."""
+        if cells.dtype.is_temporal():
+            return cells.dt.epoch("us") / 1e6
+        numbers = cells.cast(pl.Float64, strict=False)
+        if numbers.null_count() == cells.null_count():
+            return pl.select(_in_seconds(pl.lit(numbers))).to_series()
+        parts = cells.str.to_uppercase().str.extract_groups(_WRITTEN).struct.unnest()
+        if parts["seconds"].is_null().all():
+            self.step_s = 60.0
+        elif not parts["seconds"].str.contains(".", literal=True).any():
+            self.step_s = max(self.step_s, 1.0)
+        west = pl.col("zone_hours").str.starts_with("-")
+        parts = parts.with_columns(pl.exclude("half").cast(pl.Float64), west=west)
+        parts = parts.with_columns(day=self._day(parts))
+        zone_minutes = pl.col("zone_hours").abs() * 60 + pl.col("zone_minutes").fill_null(0)
+        zone_minutes = pl.when("west").then(-zone_minutes).otherwise(zone_minutes).fill_null(0)
+        minutes = pl.col("day").cast(pl.Int64) * 1440 + self._hour(parts) * 60 + pl.col("minute")
+        return parts.select((minutes - zone_minutes) * 60 + pl.col("seconds").fill_null(0)).to_series()
+
+    def _day(self, parts: pl.DataFrame) -> pl.Expr:
+        first, second, third = (pl.col(name).cast(pl.Int64) for name in ("first", "second", "third"))
+        year_last = parts.filter(first <= 31)
+        day_first, month_first = year_last.select((first > 12).any(), (second > 12).any()).row(0)
+        if self._month_first is None and year_last.height:
+            self._month_first = month_first
+            if not (day_first or month_first) and year_last.select((first != second).any()).item():
+                self._note(
+                    "dates could be read either way; they are read day first, as CICFlowMeter writes them"
+                )
+        if day_first if self._month_first else month_first:
+            raise InputError(
+                "some dates have the day first and some the month; write year-month-day", self._path
+            )
+        year = pl.when(third < 100).then(third + 2000).otherwise(third)
+        in_order = (year, first, second) if self._month_first else (year, second, first)
+        text = pl.when(first > 31).then(pl.format("{}-{}-{}", first, second, third))
+        return text.otherwise(pl.format("{}-{}-{}", *in_order)).str.to_date("%Y-%m-%d", strict=False)
+
+    def _hour(self, parts: pl.DataFrame) -> pl.Expr:
+        hour, half = pl.col("hour"), pl.col("half")
+        unmarked = half.is_null() & (pl.col("first") <= 31)
+        office_day = pl.any_horizontal(pl.col("day").is_between(*days) for days in _OFFICE_DAYS)
+        afternoon = unmarked & office_day & hour.is_between(1, _LAST_AFTERNOON_HOUR)
+        if parts.select(afternoon.any()).item():
+            self._note(
+                "the clock has no AM or PM; 1:00 to 7:59 is read as afternoon, when CIC captured its data"
+            )
+        elif parts.select((unmarked & ~office_day).any() & hour.is_between(1, 12).all()).item():
+            self._note("the clock has no AM or PM and no hour above 12, so a time may be 12 hours early")
+        marked = pl.when(hour <= 12).then(hour % 12 + 12 * (half == "PM"))
+        return (
+            pl.when(half.is_not_null())
+            .then(marked)
+            .when(hour < 24)
+            .then(hour + 12 * afternoon.fill_null(False))
+        )
+
+    def _note(self, text: str) -> None:
+        self._ledger.note(f"{self._path}: {text}")

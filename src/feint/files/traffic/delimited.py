@@ -1,0 +1,98 @@
+"""Delimited text of any size, as Polars frames."""
+
+import csv
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import polars as pl
+
+from feint.errors import InputError
+from feint.files.lines import CUT_OFF
+from feint.files.traffic.cells import TEXT_COLUMNS, trimmed
+from feint.files.traffic.ledger import Ledger
+
+_HEADER_WITHIN_LINES = 50
+_LEAST_KNOWN_COLUMNS = 4
+_END = "$"  # Put after each line as one more cell, it shows which rows have too few or too many.
+
+
+@dataclass(frozen=True)
+class Header:
+    line: int
+    separator: str
+    headings: list[str]
+    places: dict[str, int]  # Of the columns that are read, by name. A repeated one is read once.
+
+
+def find_header(head: bytes, name_of: Callable[[str], str | None], first_line: int = 1) -> Header | None:
+    """The first line that names several columns known to `name_of`. Titles may stand above it."""
+    for line, text in enumerate(head.split(b"\n", _HEADER_WITHIN_LINES)[:-1] or [head], first_line):
+        row = text[:20_000].decode(errors="replace").removeprefix("#fields\t").strip("\r")
+        separator = max(",\t;|", key=row.count)
+        headings = next(csv.reader(row.splitlines()[:1], delimiter=separator, skipinitialspace=True), [])
+        places = places_of(headings, name_of)
+        if len(places) >= _LEAST_KNOWN_COLUMNS:
+            return Header(line, separator, headings, places)
+    return None
+
+
+def places_of(headings: list[str], name_of: Callable[[str], str | None]) -> dict[str, int]:
+    places: dict[str, int] = {}
+    for place, heading in enumerate(headings):
+        if name := name_of(heading):
+            places.setdefault(name, place)
+    return places
+
+
+def rows(first_line: int, block: bytes, header: Header, path: Path, ledger: Ledger) -> Iterator[pl.DataFrame]:
+    """The known columns of a block of lines, with `line` and `record`, unless it has no record.
+
+    Empty rows, comments and repeats of the header are not records.
+    """
+    end = f"{header.separator}{_END}\n".encode()
+    ended = (block if block.endswith(b"\n") else block + b"\n").replace(b"\r\n", b"\n").replace(b"\n", end)
+    try:
+        table = _parse(ended, header, pl.Float64)
+    except pl.exceptions.PolarsError:
+        try:
+            table = _parse(ended, header, pl.String)
+        except pl.exceptions.PolarsError as error:
+            raise InputError("a quotation mark is not closed, here or below", path, first_line) from error
+    table = trimmed(table).with_row_index("line", first_line).filter(pl.col("line") > header.line)
+
+    name, place = next(iter(header.places.items()))
+    cells = pl.col(*header.places)
+    has_cells = pl.any_horizontal(cells.is_not_null() & cells.cast(pl.String).ne_missing(_END))
+    is_comment = pl.col("first").str.starts_with("#") | pl.col(name).cast(pl.String).eq(
+        header.headings[place].strip()
+    )
+    is_whole = pl.col("end").eq_missing(_END)
+    if table[name].has_nulls() or not table.select(is_whole.all()).item():
+        table = table.filter(has_cells)
+    table = table.filter(~is_comment.fill_null(False)).with_row_index("record", ledger.records)
+    whole = table.filter(is_whole).drop("first", "end")
+    ledger.skipped["wrong number of cells" if block.endswith(b"\n") else CUT_OFF] += len(table) - len(whole)
+    if header.separator == ";":
+        whole = whole.with_columns(
+            pl.col(pl.String).exclude(TEXT_COLUMNS).str.replace(",", ".", literal=True)
+        )
+    if whole.height:
+        yield whole
+
+
+def _parse(block: bytes, header: Header, number: type[pl.DataType]) -> pl.DataFrame:
+    width = len(header.headings)
+    kinds = {place: number for name, place in header.places.items() if place and name not in TEXT_COLUMNS}
+    columns = {"first": 0, **header.places, "end": width}
+    schema = {str(place): kinds.get(place, pl.String) for place in range(width + 1)}
+    table = pl.scan_csv(
+        header.separator.join(schema).encode() + b"\n" + block,
+        schema=schema,
+        separator=header.separator,
+        quote_char=None if header.separator == "\t" and b'"\t"' not in block[:10_000] else '"',
+        null_values=["", "-"],
+        encoding="utf8-lossy",
+        truncate_ragged_lines=True,
+    )
+    return table.select(pl.col(str(place)).alias(name) for name, place in columns.items()).collect()

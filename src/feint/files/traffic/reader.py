@@ -1,0 +1,88 @@
+"""Tells each file's format from its first bytes, and hands it to the reader for that format."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import chain
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+from msgspec.structs import replace
+
+from feint.errors import InputError
+from feint.files.lines import text_blocks, whole_lines
+from feint.files.sources import Sources
+from feint.files.traffic import eve, zeek
+from feint.files.traffic.columns import column_name
+from feint.files.traffic.delimited import find_header, rows
+from feint.files.traffic.flow_table import PARQUET_MAGIC, parquet_rows, table_flows
+from feint.files.traffic.inputs import Inputs, is_capture
+from feint.files.traffic.ledger import Ledger
+from feint.model.flows import BASIC_FEATURES, FEATURES, Flows
+
+_FORMATS = "a capture, a flow table with a header, a Zeek conn.log or a Suricata EVE log"
+
+
+def read_flows(
+    sources: Sources, *, keep_one_in: int = 1, seed: int = 0, features: bool = True, unstated_rate: int = 1
+) -> Flows:
+    """All the traffic in captures, flow tables, flow logs and sampled exports, in any mix.
+
+    A capture's sFlow, NetFlow and IPFIX datagrams are read as the traffic that they describe, and
+    its other packets are metered. `keep_one_in` thins those packets at random, as a sampling switch
+    would. `features=False` leaves out CICFlowMeter's statistics, which is faster and smaller.
+    `unstated_rate` is the N of "1 in N" for an exporter that does not state its own.
+    """
+    return Flows.join(
+        stream_flows(
+            sources, keep_one_in=keep_one_in, seed=seed, features=features, unstated_rate=unstated_rate
+        )
+    )
+
+
+def stream_flows(
+    sources: Sources, *, keep_one_in: int = 1, seed: int = 0, features: bool = True, unstated_rate: int = 1
+) -> Iterator[Flows]:
+    """`read_flows` in batches, in bounded memory. A batch may have a tally or notes, and no rows."""
+    ledger, captures = Ledger(), None
+    inputs = Inputs(sources, ledger)
+    for path in inputs.paths:
+        with inputs.open(path) as (head, stream):
+            if is_capture(head):
+                from feint.files.traffic.described import DescribedTraffic  # Numba is slow to load.
+
+                captures = captures or DescribedTraffic(ledger, keep_one_in, seed, features, unstated_rate)
+                yield from captures.read(stream, path)
+            elif (batches := _record_flows(head, stream, path, ledger)) is None:
+                inputs.pass_over(path, head, _FORMATS)
+            elif keep_one_in > 1:
+                raise InputError("only a capture can be thinned packet by packet", path)
+            else:
+                yield from batches if features else map(_without_statistics, batches)
+    if captures:
+        yield from captures.finish()
+    last = ledger.flows(pl.DataFrame(schema={"src": pl.String}), "flow-table")
+    inputs.require_some_used()
+    yield last
+
+
+def _record_flows(head: bytes, stream: IO[bytes], path: Path, ledger: Ledger) -> Iterator[Flows] | None:
+    if head.startswith(PARQUET_MAGIC):
+        return table_flows(parquet_rows(stream, path, ledger), path, ledger)
+    text = head.decode(json.detect_encoding(head), "replace").encode()
+    blocks = whole_lines(text_blocks(stream, ledger.skipped), path)
+    if re.search(rb'[{,]\s*\\?"event_type\\?"\s*:', text):
+        return eve.eve_flows(stream, path, ledger)
+    if re.search(rb'[{,]\s*"(id[._])?orig_h"\s*:', text):
+        return zeek.json_flows(stream, path, ledger)
+    if header := find_header(text, zeek.field_name):
+        return zeek.text_flows(blocks, header, path, ledger)
+    if header := find_header(text, column_name):
+        tables = chain.from_iterable(rows(line, block, header, path, ledger) for line, block in blocks)
+        return table_flows(tables, path, ledger)
+    return None
+
+
+def _without_statistics(flows: Flows) -> Flows:
+    return replace(flows, table=flows.table.drop(set(FEATURES) - set(BASIC_FEATURES), strict=False))
