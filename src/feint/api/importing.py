@@ -20,13 +20,15 @@ def import_site(
     changed. No other configuration is ever looked for. The result's `notes` say what was skipped or assumed.
     """
     manifests = []
+    notes: list[str] = []
     if kubeconfig is not None:
         from feint.files.networks.kubernetes.live import list_manifests, open_client
 
-        manifests = list_manifests(open_client(Path(kubeconfig), context), str(kubeconfig))
+        with open_client(Path(kubeconfig), context) as client:
+            manifests = list_manifests(client, str(kubeconfig), notes)
     elif context is not None:
         raise InputError("names a context of the file that --kubeconfig gives; add that option", "--context")
     imported = read_site(sources, manifests)
     if output is not None:
         write_site(imported.site, output)
-    return imported
+    return Imported(imported.site, (*notes, *imported.notes))

@@ -55,26 +55,32 @@ def find_header(text: str, score: Callable[[Sequence[str]], int]) -> Header | No
 
 def read_rows(text: str, header: Header, path: Path) -> Iterator[tuple[int, list[str]]]:
     """Each row below the header with its line, as wide as the header. Empty rows and repeated headers go."""
-    width, line = len(header.columns), header.lines_above + header.lines
-    start = line
-    body = islice(io.StringIO(text, newline=None), start, None)
-    reader = csv.reader(body, delimiter=header.separator, skipinitialspace=True)
-    cells: list[str] = []
+    width, start = len(header.columns), header.lines_above + header.lines
+    lines = io.StringIO(text, newline=None).readlines()[start:]
+    reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True)
+    has_odd_quotes, done, full_rows, short_rows = text.count('"') % 2, 0, 0, 0
     try:
         for row in reader:
-            first, line = line + 1, start + reader.line_num
+            line, spans_lines, done = start + done + 1, reader.line_num > done + 1, reader.line_num
             cells = [cell.strip() for cell in row]
-            if line > first and text.count('"') % 2:
-                raise InputError("a quotation mark is never closed", path, first)
+            if has_odd_quotes and (spans_lines or (done == len(lines) and lines[-1].count('"') % 2)):
+                raise InputError("a quotation mark is never closed", path, line)
             if any(cells[width:]):
-                cause = f"this row has {len(cells)} cells and the header {width}"
-                raise InputError(
-                    f'{cause}; put quotes round a cell that holds "{header.separator}"', path, first
+                cause = (
+                    f'this row has more cells than the header; quote a cell that holds "{header.separator}"'
                 )
-            if any(cells) and cells != header.columns:
-                yield first, cells + [""] * (width - len(cells))
+                raise InputError(cause, path, line)
+            if not any(cells) or cells == header.columns:
+                continue
+            if len(cells) >= width:
+                full_rows += 1
+            elif full_rows and not short_rows and not lines[done - 1].endswith("\n"):
+                raise InputError("the last row is short of cells; is the file cut off?", path, line)
+            else:
+                short_rows += 1
+            yield line, cells + [""] * (width - len(cells))
     except csv.Error as error:
-        raise InputError(f"this is not CSV: {error}", path, line + 1) from error
+        raise InputError(f"this is not CSV: {error}", path, start + done + 1) from error
 
 
 def decimal_mark(cells: Iterable[str], separator: str) -> str | None:

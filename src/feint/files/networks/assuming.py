@@ -10,11 +10,11 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from feint.files.networks.part import distinct_links
+from feint.files.networks.part import Part, distinct_links
 from feint.model.site import HOST, SCANNER, Node, Pair, Site, subnet_of
 from feint.text import count
 
-BACKBONE = "assumed-backbone"
+_BACKBONE = Node("assumed-backbone", "network", can_sample=False, assumed=True)
 
 
 def assume_links(site: Site, unplaced: Set[str], scanned: Set[str]) -> tuple[Site, list[str]]:
@@ -39,7 +39,7 @@ def assume_links(site: Site, unplaced: Set[str], scanned: Set[str]) -> tuple[Sit
     links: list[Pair] = []
     joined: list[str] = []
     for segment, members in loose.items():
-        switch = Node(f"assumed-switch/{segment}" if segment else "assumed-switch", "switch", assumed=True)
+        switch = _switch(f"assumed-switch/{segment}" if segment else "assumed-switch")
         added.append(switch)
         links += [(switch.id, other) for other in chain(members, uplinks[segment])]
         if not uplinks[segment]:
@@ -64,11 +64,25 @@ def assume_links(site: Site, unplaced: Set[str], scanned: Set[str]) -> tuple[Sit
     if len(ends) == 2:
         links.append((ends[0], ends[1]))
     elif len(ends) > 2:
-        added.append(Node(BACKBONE, "network", can_sample=False, assumed=True))
-        links += [(BACKBONE, end) for end in ends]
+        added.append(_BACKBONE)
+        links += [(_BACKBONE.id, end) for end in ends]
     known = {node.id for node in site.nodes}  # An earlier import may have assumed the same switch.
     nodes = (*site.nodes, *(node for node in added if node.id not in known))
     return replace(site, nodes=nodes, assumed_links=distinct_links(chain(site.assumed_links, links))), notes
+
+
+def forget_assumptions(part: Part) -> tuple[Part, set[str]]:
+    """A site file without the assumed switches that nobody has edited; and what hung on them."""
+    stated = set(chain.from_iterable(part.links or ()))
+    made = {node.id for node in part.nodes if node in (_BACKBONE, _switch(node.id))} - stated
+    kept = [link for link in part.assumed_links if made.isdisjoint(link)]
+    freed = {end for link in part.assumed_links if not made.isdisjoint(link) for end in link} - made
+    nodes = [node for node in part.nodes if node.id not in made]
+    return replace(part, nodes=nodes, assumed_links=kept), freed
+
+
+def _switch(node_id: str) -> Node:
+    return Node(node_id, "switch", assumed=True)
 
 
 def _centres(neighbours: dict[str, list[str]], starts: Iterable[str], scanned: Set[str]) -> list[str]:

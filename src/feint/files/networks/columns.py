@@ -21,6 +21,7 @@ ASSET_COLUMNS = {
     "business criticality, importance, business impact, impact",
     "entry": "entry, entry point, is entry, internet facing, internet exposed, exposed",
     "services": "services, ports, open ports, service, port",
+    "uplink": "uplink, switch, access switch, connected to, connected switch",
     "os": "os, operating system, os name",
     "load": "load, pps, packets per second",
     **{field: field for field in ("bridge", "can_sample", "fastest_rate", "powers_of_two", "camouflage")},

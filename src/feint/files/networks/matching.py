@@ -1,6 +1,7 @@
 """Which nodes of different files are the same: by id, else by address, else by a name that only one has."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,10 @@ _QUALIFIED = re.compile(r"([a-z][\w-]*)(?:\.[a-z][\w-]*)+|[a-z0-9-]+/([a-z][a-z0
 
 def _address(node: Node) -> str | None:
     return ip_address(node.address or node.id)
+
+
+def _key(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
 
 
 def _short(name: str) -> str:
@@ -73,18 +78,18 @@ class Roster:
     def add_end(self, end: str, part: Part) -> None:
         """A node that only a link names."""
         self.nodes[end], self._origin[end] = Node(end), part
-        self._by_name[end.casefold()][end] = None
+        self._by_name[_key(end)][end] = None
         if address := ip_address(end):
             self._by_address[address][end] = None
 
     def find(self, reference: str) -> list[str]:
         """The nodes that an address or a name, in any case, may mean."""
         self._index()
-        name = reference.casefold()
+        name = _key(reference)
         if address := ip_address(reference):
-            return [*self._by_address.get(address, ())]
+            return [*self._by_address.get(address, {})]
         found = self._by_name.get(name) or self._by_short_name.get(name)
-        return [*(found or (() if "/" in name else self._by_name.get(_short(name), ())))]
+        return [*(found or ({} if "/" in name else self._by_name.get(_short(name), {})))]
 
     def find_in_others(self, reference: str, part: Part) -> list[str]:
         return [found for found in self.find(reference) if self._origin[found] is not part]
@@ -99,9 +104,9 @@ class Roster:
             if address := _address(node):
                 self._by_address[address][site_id] = None
             for name in filter(None, (node.id, node.name)):
-                self._by_name[name.casefold()][site_id] = None
+                self._by_name[_key(name)][site_id] = None
                 if "." in name or "/" in name:
-                    self._by_short_name[_short(name.casefold())][site_id] = None
+                    self._by_short_name[_short(_key(name))][site_id] = None
         self._unindexed = []
 
     def _prefix(self, part: Part) -> str:

@@ -1,5 +1,6 @@
 """Several files' parts as one site."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain
 
@@ -7,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from feint.errors import InputError, did_you_mean
-from feint.files.networks.assuming import assume_links
+from feint.files.networks.assuming import assume_links, forget_assumptions
 from feint.files.networks.matching import Roster
 from feint.files.networks.part import Form, Part, distinct_links
 from feint.model.site import HOST, SCANNER, Node, Pair, Site, segment_of
@@ -24,6 +25,9 @@ class Imported(Struct, frozen=True):
 def merge(parts: Iterable[Part], notes: Sequence[str] = ()) -> Imported:
     parts = sorted(parts, key=lambda part: part.form.value)
     notes = [*notes, *(note for part in parts for note in part.notes)]
+    freed: set[str] = set()
+    if parts[0].form is Form.SITE and any(part.links or part.form is Form.SCAN for part in parts[1:]):
+        parts[0], freed = forget_assumptions(parts[0])  # The other files may show the real links.
     roster = Roster()
     renames = [roster.add(part) for part in parts]
     pairs: dict[str, list[Pair]] = {section: [] for section in _NOUNS}
@@ -35,6 +39,7 @@ def merge(parts: Iterable[Part], notes: Sequence[str] = ()) -> Imported:
             "describes no node" + "".join(f". {note[:-1]}" for note in notes[:3]), parts[0].source
         )
 
+    notes += _listed_as_hosts(parts, renames, roster, pairs["links"])
     scanned, unplaced = _unplaced(parts, renames, roster)
     allows = None
     if any(part.allows is not None for part in parts):
@@ -53,7 +58,8 @@ def merge(parts: Iterable[Part], notes: Sequence[str] = ()) -> Imported:
         next((part.cluster for part in reversed(parts) if part.cluster), None),
     )
     _check_isolated(site, parts)
-    site, assumptions = assume_links(site, unplaced, {node.id for node in scanned})
+    in_reach = {node.id for node in scanned} | (freed if SCANNER in roster.nodes else set())
+    site, assumptions = assume_links(site, unplaced | freed, in_reach)
     return Imported(site, (*notes, *roster.notes(), *assumptions))
 
 
@@ -91,6 +97,27 @@ def _resolved(
     return [(renamed.get(one, one), renamed.get(other, other)) for one, other in pairs]
 
 
+def _listed_as_hosts(
+    parts: list[Part], renames: list[dict[str, str]], roster: Roster, links: list[Pair]
+) -> list[str]:
+    """Make a host of each listed asset that has no kind and no load. Returns a note on the doubtful."""
+    hosts = []
+    for part, renamed in zip(parts, renames, strict=True):
+        for listed in part.nodes if part.form is Form.ASSETS else ():
+            node = roster.nodes[renamed.get(listed.id, listed.id)]
+            if node.kind is None and node.load is None and node.bridge is None:
+                roster.nodes[node.id] = replace(node, kind=HOST)
+                hosts.append(node)
+    degrees = Counter(chain.from_iterable(links) if hosts else ())
+    doubtful = [node.label for node in hosts if degrees[node.id] > 2]
+    advice = "a host cannot sample, so give switches a type column"
+    return (
+        [f"Listed, so taken as hosts despite their many links: {listing(doubtful)}; {advice}."]
+        if doubtful
+        else []
+    )
+
+
 def _unplaced(
     parts: list[Part], renames: list[dict[str, str]], roster: Roster
 ) -> tuple[list[Node], set[str]]:
@@ -110,10 +137,6 @@ def _unplaced(
             placed.update(ids)
         elif part.form is Form.ASSETS or len(parts) > 1 or any(node.kind == HOST for node in part.nodes):
             listed.update(ids)
-        if part.form is Form.ASSETS:
-            for node in map(roster.nodes.__getitem__, ids):
-                if node.kind is None and node.load is None and node.bridge is None:
-                    roster.nodes[node.id] = replace(node, kind=HOST)
     return [roster.nodes[node_id] for node_id in scanned], scanned.keys() | (listed - placed)
 
 

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Union
 
@@ -13,7 +14,7 @@ from feint.files.networks.documents import line_of, load_json, load_yaml
 from feint.files.networks.merging import Imported, merge
 from feint.files.networks.node_link import is_node_link, read_node_link
 from feint.files.networks.part import Part, UnrelatedError, UnusableError
-from feint.files.networks.site_file import read_plain_site_yaml, read_site_file
+from feint.files.networks.site_file import KEYS, read_plain_site_yaml, read_site_file
 from feint.files.sources import Sources, decode, expand, open_bytes, read_bytes
 from feint.text import count, listing
 
@@ -28,6 +29,7 @@ _COMMENTS = r"(?:\s|#[^\n]*+)*+"
 _GML_START = re.compile(rf'{_COMMENTS}(?:\w+\s+(?:"[^"]*"|[\w.]+){_COMMENTS}){{0,9}}graph\s*\[')
 _YAML_START = re.compile(rf"{_COMMENTS}(?:---\s|%YAML|(?:apiVersion|kind|version|nodes|name|topology):\s)")
 _JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*[\[{\]])')
+_TEXT_SUFFIXES = (".csv", ".tsv", ".yaml", ".yml", ".json", ".xml", ".graphml", ".gml")
 _PROSE_SUFFIXES = (".md", ".rst", ".html", ".adoc")
 
 
@@ -84,7 +86,7 @@ def _read_file(path: Path) -> list[_Piece]:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix in (".xlsx", ".xls", ".ods"):
         raise UnusableError("a workbook is not read; save its sheet as CSV", path)
-    if suffix in _PROSE_SUFFIXES or (path.is_file() and _is_binary(path)):
+    if suffix in _PROSE_SUFFIXES or (suffix not in _TEXT_SUFFIXES and path.is_file() and _is_binary(path)):
         raise _unrelated(path)
     data = read_bytes(path)
     head = data[:_HEAD_BYTES].replace(b"\0", b"").decode("ascii", "ignore")  # Enough to tell a format.
@@ -96,10 +98,11 @@ def _read_file(path: Path) -> list[_Piece]:
         from feint.files.networks.gml import read_gml
 
         return [read_gml(decode(data, path), path)]
-    if _JSON_START.match(head) and suffix not in (".yaml", ".yml"):
+    is_yaml = suffix in (".yaml", ".yml") or _YAML_START.match(head)
+    if not is_yaml and (_JSON_START.match(head) or suffix == ".json"):
         text = decode(data, path)
         return _read_documents([load_json(text, path)], text, path)
-    if _YAML_START.match(head) or suffix in (".yaml", ".yml", ".json"):
+    if is_yaml:
         text = decode(data, path)
         if re.search(r"^nodes:", text, re.MULTILINE) and (part := read_plain_site_yaml(text, path)):
             return [part]
@@ -110,7 +113,7 @@ def _read_file(path: Path) -> list[_Piece]:
     from feint.files.networks.lists import is_list, read_list
 
     if suffix in (".csv", ".tsv") or is_list(head):
-        return [read_list(decode(data, path), path)]
+        return [*read_list(decode(data, path), path)]
     raise _unrelated(path)
 
 
@@ -142,7 +145,7 @@ def _read_documents(documents: list[Any], text: str, path: Path) -> list[_Piece]
     document = filled[0] if filled and isinstance(filled[0], dict) else {}
     if "nodes" in document and len(filled) > 1:
         raise InputError("a site file holds one YAML document", path, line_of(text, [1]))
-    if isinstance(document.get("topology"), dict):
+    if "topology" in document and "nodes" not in document:
         from feint.files.networks.containerlab import read_containerlab
 
         return [read_containerlab(document, text, path)]
@@ -150,8 +153,9 @@ def _read_documents(documents: list[Any], text: str, path: Path) -> list[_Piece]
         raise _unrelated(path)
     if is_node_link(document):
         return [read_node_link(document, text, path)]
-    if not document.keys().isdisjoint(("links", "allows")) or any(
-        did_you_mean(k, ["nodes"]) for k in document
-    ):
+    if "nodes" in document or (document.keys() - {"version"} and document.keys() <= set(KEYS)):
         return [read_site_file(document, text, path)]
+    for key in islice(document, len(KEYS)):
+        if hint := did_you_mean(key, ["nodes"]):
+            raise UnusableError(f'unknown key "{key}"{hint}', path, line_of(text, (0, key)))
     raise _unrelated(path)

@@ -57,7 +57,7 @@ def read_plain_site_yaml(text: str, path: Path) -> Part | None:
 
 
 def _part(document: dict[str, Any], text: str, path: Path) -> Part:
-    version = document.get("version", VERSION)
+    version = VERSION if document.get("version") is None else document["version"]
     if str(version) not in (f"{VERSION}", f"{VERSION}.0"):
         cause = f"the site file's version is {shown(version)}, and this Feint reads version {VERSION}"
         raise _Fault(f"{cause}; a later one needs a newer Feint", "version")

@@ -16,7 +16,7 @@ from feint.model.cluster import (
     ServiceSelector,
     Workload,
 )
-from feint.model.connections import Connections, share_a_port
+from feint.model.connections import Connections, Ports, share_a_port
 
 GATEWAY_ROUTES = ("HTTPRoute", "GRPCRoute", "TLSRoute", "TCPRoute", "UDPRoute")
 
@@ -79,7 +79,7 @@ class Services:
                 with_label[workload.namespace, label].append(workload)
         self.selectors: list[ServiceSelector] = []
         # For each workload: the Services in front of it, whether each is open to the outside, and its ports.
-        self._fronts: dict[str, list[tuple[str, bool, tuple[PolicyPort, ...]]]] = defaultdict(list)
+        self._fronts: dict[str, list[tuple[str, bool, Ports]]] = defaultdict(list)
         for manifest in manifests:
             spec = manifest.read(_Service, "spec")
             if not spec.selector:
@@ -123,6 +123,7 @@ class Services:
         }
         exposed = {}
         for workload in cluster.workloads:
+            ways: list[tuple[Ports, bool]]  # The ports, and whether a route leads to them.
             ways = [((PolicyPort(port.protocol, port.port),), False) for port in on_node[workload.id]]
             for name, is_open, ports in self._fronts[workload.id]:
                 if (is_routed := (workload.namespace, name) in routed) or is_open:
@@ -134,7 +135,7 @@ class Services:
 
 def _lets_in(
     workload: Workload,
-    ports: tuple[PolicyPort, ...],
+    ports: Ports,
     is_routed: bool,
     cluster: Cluster,
     connections: Connections,

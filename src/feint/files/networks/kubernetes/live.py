@@ -1,14 +1,17 @@
 """A live cluster, read through the one kubeconfig that the user names."""
 
+from functools import cache
 from pathlib import Path
 
 import httpx2
 import yaml
 from lightkube import ApiError, Client, ConfigError, KubeConfig
-from lightkube.generic_resource import create_global_resource
+from lightkube.config.models import User
+from lightkube.generic_resource import GenericGlobalResource, create_global_resource
 
 from feint.errors import FeintError, InputError, did_you_mean
 from feint.files.networks.kubernetes.objects import Manifest
+from feint.text import listing
 
 _PAGE_ITEMS = 500
 _BUILT_IN = {
@@ -38,7 +41,9 @@ def open_client(kubeconfig: Path, context: str | None = None) -> Client:
             raise InputError("has no current context; name one with --context", kubeconfig)
         if name not in config.contexts:
             raise InputError(f'has no context "{name}"{did_you_mean(name, config.contexts)}', kubeconfig)
-        return Client(config.get(name))
+        chosen = config.get(name)
+        assert chosen is not None
+        return Client(chosen._replace(user=chosen.user or User()))  # `kubectl proxy` needs no user.
     except (OSError, ConfigError) as error:
         raise InputError(f"cannot be used: {error}", kubeconfig) from error
     except (yaml.YAMLError, AttributeError, KeyError, TypeError, ValueError) as error:
@@ -47,40 +52,34 @@ def open_client(kubeconfig: Path, context: str | None = None) -> Client:
         ) from error
 
 
-def list_manifests(client: Client, source: str) -> list[Manifest]:
+def list_manifests(client: Client, source: str, notes: list[str] | None = None) -> list[Manifest]:
     """Every object, in all namespaces, that bears on who may connect to whom. No Secret is read."""
-    return [
-        Manifest(body | {"apiVersion": api_version, "kind": kind}, source)
-        for api_version, kinds in (_BUILT_IN | _ADDED).items()
-        for kind in kinds
-        for body in _list(client, api_version, kind, source)
-    ]
+    manifests, forbidden = [], []
+    for api_version, kinds in (_BUILT_IN | _ADDED).items():
+        for kind in kinds:
+            try:
+                manifests += [Manifest(body, source) for body in _list(client, api_version, kind)]
+            except httpx2.HTTPStatusError as error:
+                status = error.response.status_code
+                if api_version in _BUILT_IN or status not in (403, 404):
+                    cause = error.status.message if isinstance(error, ApiError) else f"status {status}"
+                    raise FeintError(f"{source}: the cluster refused to list each {kind}: {cause}") from error
+                forbidden += [kind] if status == 403 else []
+            except (httpx2.HTTPError, ConfigError, ValueError) as error:
+                server = client.config.cluster.server
+                raise FeintError(f"{source}: cannot read the cluster at {server}: {error}") from error
+    if forbidden and notes is not None:
+        notes.append(f"This account may not list {listing(forbidden, 9)}; any that exist are missing.")
+    return manifests
 
 
-def _list(client: Client, api_version: str, kind: str, source: str) -> list[dict[str, object]]:
+def _list(client: Client, api_version: str, kind: str) -> list[dict[str, object]]:
+    items = client.list(_resource(api_version, kind), chunk_size=_PAGE_ITEMS)
+    return [dict(item) | {"apiVersion": api_version, "kind": kind} for item in items]
+
+
+@cache
+def _resource(api_version: str, kind: str) -> type[GenericGlobalResource]:
+    """A path with no namespace lists them all. lightkube takes each name once, so this one is made up."""
     group, _, version = api_version.rpartition("/")
-    plural = _PLURALS.get(kind, f"{kind.lower()}s")
-    # A path with no namespace lists them all. The kind's name is changed to keep lightkube's registry clean.
-    resource = create_global_resource(group, version, f"Every{kind}", plural)
-    try:
-        return [dict(item) for item in client.list(resource, chunk_size=_PAGE_ITEMS)]
-    except httpx2.HTTPStatusError as error:
-        status = error.response.status_code
-        # Permission is checked before existence, so a reader's role gets 403 for a kind that is absent.
-        if api_version in _ADDED and (status == 404 or (status == 403 and not _serves(client, group))):
-            return []
-        cause = error.status.message if isinstance(error, ApiError) else error.response.reason_phrase
-        raise FeintError(f"{source}: the cluster refused to list {plural}: {cause}") from error
-    except (httpx2.HTTPError, ConfigError, ValueError) as error:
-        raise FeintError(
-            f"{source}: cannot read the cluster at {client.config.cluster.server}: {error}"
-        ) from error
-
-
-def _serves(client: Client, group: str) -> bool:
-    """Whether the cluster has this API group, by the discovery page that any user may read."""
-    try:
-        client.get(create_global_resource("apis", "", "Discovery", ""), group)
-    except httpx2.HTTPStatusError as error:
-        return error.response.status_code != 404
-    return True
+    return create_global_resource(group, version, f"Every{kind}", _PLURALS.get(kind, f"{kind.lower()}s"))

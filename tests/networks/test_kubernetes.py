@@ -1,0 +1,237 @@
+import json
+import random
+from itertools import permutations
+
+import pytest
+import yaml
+
+from feint.api.importing import import_site
+from feint.files.networks import read_site
+from tests.networks.manifests import app, deployment, manifest, namespace, policy, service
+from tests.support import need_data
+
+PAIR = [deployment("a/web"), deployment("b/db", 5432)]
+
+
+@pytest.fixture
+def cluster(read):
+    return lambda *objects: read("cluster.yaml", yaml.dump_all(objects, Dumper=yaml.CSafeDumper))
+
+
+def test_acs_demo_equals_np_guards_answer(tmp_path):
+    folder = need_data("k8s/acs_demo")
+    published = json.loads((folder / "connlist_output.json").read_text())
+    pairs = {tuple(row[end].removesuffix("[Deployment]") for end in ("src", "dst")) for row in published}
+    site = import_site(folder, tmp_path / "site.yaml").site
+    entries = {("{ingress-controller}", node.id) for node in site.nodes if node.exposed}
+    assert {*site.allows, *entries} == pairs
+    assert read_site(tmp_path / "site.yaml").site == site
+
+
+def test_online_boutique():
+    site = read_site(need_data("k8s/online_boutique")).site
+    assert (len(site.nodes), [node.id for node in site.nodes if node.exposed]) == (12, ["default/frontend"])
+    assert [caller for caller, callee in site.allows if callee == "default/redis-cart"] == [
+        "default/cartservice"
+    ]
+
+
+def test_default_deny_allows_nothing_and_adds_no_link(cluster):
+    site = cluster(*PAIR, policy("a/deny"), policy("b/deny")).site
+    assert (site.allows, site.isolated, site.links, site.assumed_links) == ((), ("a", "b"), (), ())
+
+
+def admit(*peers, ports=()):
+    return policy("b/in", ingress=[{"from": list(peers), "ports": list(ports)}])
+
+
+def send(*ports):
+    return policy("a/out", egress=[{"ports": list(ports)}])
+
+
+@pytest.mark.parametrize(
+    ("objects", "is_allowed"),
+    [
+        ([], True),
+        ([admit({"podSelector": app("web")})], False),
+        ([admit({"podSelector": app("web"), "namespaceSelector": {}})], True),
+        ([admit({"namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "b"}}})], False),
+        ([admit({"namespaceSelector": {"matchLabels": {"team": "x"}}})], True),
+        ([admit({"namespaceSelector": {"matchLabels": {"team": "x"}}}), namespace("a", team="y")], False),
+        ([admit({"ipBlock": {"cidr": "203.0.113.0/24"}})], False),
+        ([admit({"ipBlock": {"cidr": "10.0.0.0/8", "except": ["10.0.0.0/9"]}})], True),
+        ([admit({"ipBlock": {"cidr": "10.0.0.0/8", "except": ["10.128.0.0/9", "10.0.0.0/9"]}})], False),
+        ([admit(ports=[{"port": "main"}]), send({"port": 5000, "endPort": 6000})], True),
+        ([admit(ports=[{"port": "main"}]), send({"port": 80})], False),
+        ([admit(ports=[{"port": "other"}])], False),
+        ([admit(ports=[{"port": 53}]), send({"port": 53, "protocol": "UDP"})], False),
+        ([policy("a/out", egress=[])], True),
+        ([policy("a/out", policyTypes=["Egress"])], False),
+        ([policy("b/deny"), deployment("a/web", pod={"hostNetwork": True})], True),
+        ([policy("b/deny") | {"apiVersion": "projectcalico.org/v3"}], True),
+    ],
+)
+def test_whether_web_reaches_the_database(cluster, objects, is_allowed):
+    assert (("a/web", "b/db") in cluster(*PAIR, *objects).site.allows) == is_allowed
+
+
+def routed(api_version, kind, spec):
+    return [service("b/db"), manifest(api_version, kind, "b/way", spec)]
+
+
+PATHS = {"rules": [{"http": {"paths": [{"backend": {"service": {"name": "db"}}}]}}]}
+INGRESS = routed("networking.k8s.io/v1", "Ingress", PATHS)
+BALANCER = service("b/db", type="LoadBalancer")
+HOST_PORT = {"containers": [{"ports": [{"containerPort": 80, "hostPort": 80}]}]}
+
+
+@pytest.mark.parametrize(
+    ("objects", "is_exposed"),
+    [
+        ([service("b/db")], False),
+        ([service("b/db", type="NodePort")], True),
+        ([service("b/db", externalIPs=["203.0.113.1"])], True),
+        ([deployment("b/db", pod=HOST_PORT)], True),
+        (routed("route.openshift.io/v1", "Route", {"to": {"name": "db"}}), True),
+        (
+            routed(
+                "gateway.networking.k8s.io/v1", "HTTPRoute", {"rules": [{"backendRefs": [{"name": "db"}]}]}
+            ),
+            True,
+        ),
+        (INGRESS, True),
+        ([*INGRESS, admit({"namespaceSelector": app("nginx")})], True),
+        ([*INGRESS, admit({"podSelector": {}})], False),
+        ([BALANCER, policy("b/deny")], False),
+        ([BALANCER, admit({"namespaceSelector": {}})], False),
+        ([BALANCER, admit({"ipBlock": {"cidr": "203.0.113.0/24"}}, ports=[{"port": 5432}])], True),
+        ([BALANCER, admit(ports=[{"port": 443}])], False),
+    ],
+)
+def test_whether_the_database_is_an_entry(cluster, objects, is_exposed):
+    assert [node.exposed for node in cluster(*PAIR, *objects).site.nodes] == [False, is_exposed]
+
+
+def test_a_kubectl_list_counts_each_workload_once(read):
+    def pod(name, owner, **status):
+        metadata = {
+            "ownerReferences": [{"kind": "ReplicaSet", "name": owner}],
+            "labels": {"pod-template-hash": "x"},
+        }
+        return manifest("v1", "Pod", name, {}, **metadata) | {"status": status}
+
+    items = [*PAIR, pod("a/web-x-1", "web-x", podIP="10.1.0.4"), pod("a/done", "gone", phase="Succeeded")]
+    items += [pod("a/stray", "gone", podIP="10.2.0.4"), admit({"ipBlock": {"cidr": "10.2.0.0/16"}})]
+    site = read("all.json", json.dumps({"apiVersion": "v1", "kind": "List", "items": items})).site
+    assert [node.id for node in site.nodes] == ["a/stray", "a/web", "b/db"]
+    assert [caller for caller, callee in site.allows if callee == "b/db"] == ["a/stray"]
+
+
+def test_feints_own_decoys_are_seen_but_are_not_hosts(cluster):
+    site = cluster(*PAIR, deployment("b/db2", labels={"app.kubernetes.io/managed-by": "feint"})).site
+    assert [node.id for node in site.segments()["b"]] == ["b/db"]
+    assert ("a/web", "b/db2") in site.allows
+
+
+def test_a_list_values_workloads_by_name(read):
+    site = read("k.yaml", yaml.safe_dump_all(PAIR), "a.csv", "name,value\ndb,100\na/web,0\n").site
+    assert ({node.id: node.value for node in site.nodes}, site.assumed_links) == (
+        {"a/web": 0, "b/db": 100},
+        (),
+    )
+
+
+HEAD = "apiVersion: networking.k8s.io/v1\nkind: NetworkPolicy\nmetadata: {name: p}\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (HEAD + "spec:\n  podSelector:\n    matchLabel: {a: b}\n", ":5: NetworkPolicy p: spec.podSelector: "),
+        (HEAD + "spec:\n  ingress:\n  - from:\n    - ipBlock: {cidr: 10.0.0/8}\n", ":7: NetworkPolicy p: "),
+        (HEAD + "spec:\n  ingress:\n  - ports:\n    - port: -1\n", ":7: NetworkPolicy p: "),
+        (HEAD, ":1: NetworkPolicy p: it has no spec"),
+        (HEAD + "spec: {}\n---\napiVersion: v1\n", ":6: this object has no kind"),
+        (HEAD + "spec: {{ .Values.spec }}\n", ":4: a key must be text"),
+        (HEAD + "spec: {}\n", ": describes no node. The Kubernetes objects hold no workload"),
+    ],
+)
+def test_a_fault_is_named_with_its_line(refusal, text, message):
+    assert refusal("k.yaml", text).startswith(f"k.yaml{message}")
+
+
+def selected(selector, labels):
+    tests = {
+        "In": lambda rule: labels.get(rule["key"]) in rule["values"],
+        "NotIn": lambda rule: labels.get(rule["key"]) not in rule["values"],
+        "Exists": lambda rule: rule["key"] in labels,
+        "DoesNotExist": lambda rule: rule["key"] not in labels,
+    }
+    return all(labels.get(key) == value for key, value in selector.get("matchLabels", {}).items()) and all(
+        tests[rule["operator"]](rule) for rule in selector.get("matchExpressions", [])
+    )
+
+
+def passes(policies, direction, own, other, port, spaces):
+    """One side's verdict on one packet, as Kubernetes documents it. A pod is (namespace, labels)."""
+
+    def names(peer):
+        space = peer.get("namespaceSelector")
+        in_space = own[0] == other[0] if space is None else selected(space, spaces[other[0]])
+        return in_space and selected(peer.get("podSelector", {}), other[1])
+
+    specs = [each["spec"] for each in policies if each["metadata"]["namespace"] == own[0]]
+    specs = [s for s in specs if direction.title() in s["policyTypes"] and selected(s["podSelector"], own[1])]
+    side = "from" if direction == "ingress" else "to"
+    return not specs or any(
+        (not rule[side] or any(map(names, rule[side])))
+        and (
+            not rule["ports"] or any(p["port"] <= port <= p.get("endPort", p["port"]) for p in rule["ports"])
+        )
+        for spec in specs
+        for rule in spec[direction]
+    )
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_random_policies_agree_with_trying_every_packet(cluster, seed):
+    draw = random.Random(seed)
+
+    def some(make, most=2):
+        return [make() for _ in range(draw.randint(0, most))]
+
+    def labels():
+        return dict(some(lambda: (draw.choice("kl"), draw.choice("xy"))))
+
+    def selector():
+        operator = draw.choice(["In", "NotIn", "Exists", "DoesNotExist"])
+        rule = {"key": draw.choice("kl"), "operator": operator, "values": ["x"] if "In" in operator else []}
+        return draw.choice([{}, {"matchLabels": labels()}, {"matchExpressions": [rule]}])
+
+    def rules(side):
+        def peer():
+            return {
+                key: selector()
+                for key in draw.sample(["podSelector", "namespaceSelector"], draw.randint(1, 2))
+            }
+
+        ports = [{"port": 1}, {"port": 2}, {"port": 2, "endPort": 3}, {"port": 3}]
+        return some(lambda: {side: some(peer), "ports": some(lambda: draw.choice(ports))})
+
+    spaces = {name: labels() for name in "ab"}
+    pods = {f"{space}/p{number}": (space, labels()) for space in spaces for number in range(3)}
+    policies = [
+        policy(f"{draw.choice('ab')}/n{number}", selector(), ingress=rules("from"), egress=rules("to"),
+               policyTypes=draw.sample(["Ingress", "Egress"], draw.randint(1, 2)))
+        for number in range(4)
+    ]  # fmt: skip
+    expected = {
+        (one, other)
+        for one, other in permutations(pods, 2)
+        for port in (1, 2, 3, 4)
+        if passes(policies, "egress", pods[one], pods[other], port, spaces)
+        and passes(policies, "ingress", pods[other], pods[one], port, spaces)
+    }
+    objects = [manifest("v1", "Pod", name, {}, labels=pod[1]) for name, pod in pods.items()]
+    objects += [namespace(name, **given) for name, given in spaces.items()]
+    assert set(cluster(*objects, *policies).site.allows) == expected
