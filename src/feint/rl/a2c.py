@@ -1,0 +1,24 @@
+"""Advantage actor-critic (Mnih et al. 2016), synchronous: one step of learning for each short round."""
+
+from typing import ClassVar
+
+import equinox as eqx
+from jax import Array
+
+from feint.rl.actor_critic import ActorCritic, Experience
+from feint.rl.learner import State
+from feint.rl.task import Task
+
+
+class A2C(ActorCritic):
+    name: ClassVar[str] = "a2c"
+
+    round_steps: int = eqx.field(static=True, default=8)
+    learning_rate: float = 2e-3
+    trace_decay: float = 1.0
+
+    def gain(self, log_chance: Array, experience: Experience) -> Array:
+        return log_chance * experience.advantage
+
+    def learn(self, task: Task, state: State, key: Array, remaining: Array) -> State:
+        return self.improve(*self.gather(task, state, key), remaining)

@@ -1,0 +1,104 @@
+"""What PPO and A2C share: fresh experience with its advantages, and one step down their losses."""
+
+import abc
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import Array
+
+from feint.rl.learner import Learner, State
+from feint.rl.network import Network, descend, forward, new_moments, new_network
+from feint.rl.playing import Games, play
+from feint.rl.policy import Policy, masked, of_action
+from feint.rl.task import Task
+
+LONGEST_GRADIENT = 0.5
+LEAST_NOISE = 1e-3
+
+
+class Memory(NamedTuple):
+    critic: Network
+    policy_moments: optax.OptState
+    critic_moments: optax.OptState
+
+
+class Experience(NamedTuple):
+    """One row for each move."""
+
+    observation: Array
+    allowed: Array | None
+    action: Array
+    log_chance: Array
+    advantage: Array
+    value: Array  # The critic's target.
+
+
+class ActorCritic(Learner):
+    trace_decay: float = 0.95
+    entropy_bonus: float = 0.01
+
+    @abc.abstractmethod
+    def gain(self, log_chance: Array, experience: Experience) -> Array:
+        """What the policy maximises for each move, given the log of the chance that it now gives it."""
+
+    def start(self, task: Task, policy: Policy, games: Games, random: np.random.Generator) -> State:
+        if not task.continuous or np.min(policy.noise) < LEAST_NOISE:
+            policy = policy.with_noise(1)
+        critic = new_network(random, (policy.observation_size, *self.hidden, 1))
+        return State(policy, games, Memory(critic, new_moments(policy), new_moments(critic)))
+
+    def gather(self, task: Task, state: State, key: Array) -> tuple[State, Experience]:
+        games, moves = play(task, state.policy, state.games, key, self.round_steps)
+        seen = jnp.concatenate([moves.observation, jax.vmap(task.observe)(games.states)[None]])
+        values = forward(state.memory.critic, seen)[..., 0]
+        rewards = self.reward_scale * (moves.rewards * task.weights).sum(-1)
+        advantage = advantages(rewards, values, self.discount * ~moves.done, self.trace_decay)
+        log_chance, _ = log_chance_and_entropy(state.policy, moves.observation, moves.allowed, moves.action)
+        experience = Experience(*moves[:3], log_chance, advantage, advantage + values[:-1])
+        return state._replace(games=games), jax.tree.map(lambda x: jax.lax.collapse(x, 0, 2), experience)
+
+    def improve(self, state: State, batch: Experience, remaining: Array) -> State:
+        """One step for the policy and one for the critic."""
+
+        def policy_loss(policy: Policy) -> Array:
+            log_chance, entropy = log_chance_and_entropy(policy, *batch[:3])
+            return -(self.gain(log_chance, batch) + self.entropy_bonus * entropy).mean()
+
+        def critic_loss(critic: Network) -> Array:
+            return jnp.square(forward(critic, batch.observation)[:, 0] - batch.value).mean() / 2
+
+        policy, (critic, policy_moments, critic_moments) = state.policy, state.memory
+        step = (self.learning_rate * remaining, LONGEST_GRADIENT)
+        policy, policy_moments = descend(policy, policy_moments, jax.grad(policy_loss)(policy), *step)
+        critic, critic_moments = descend(critic, critic_moments, jax.grad(critic_loss)(critic), *step)
+        policy = Policy(policy.network, jnp.maximum(policy.noise, LEAST_NOISE), policy.continuous)
+        return State(policy, state.games, Memory(critic, policy_moments, critic_moments))
+
+
+def advantages(rewards: Array, values: Array, discounts: Array, trace_decay: float) -> Array:
+    """Generalised advantage estimates (Schulman et al. 2016). `values` has one step more than the others.
+
+    A[t] = r[t] + discount[t] * (V[t+1] + trace_decay * A[t+1]) - V[t]
+    """
+
+    def back(later: Array, step: tuple[Array, Array]) -> tuple[Array, Array]:
+        advantage = step[0] + step[1] * later
+        return advantage, advantage
+
+    errors = rewards + discounts * values[1:] - values[:-1]
+    return jax.lax.scan(back, jnp.zeros_like(values[0]), (errors, discounts * trace_decay), reverse=True)[1]
+
+
+def log_chance_and_entropy(
+    policy: Policy, observation: Array, allowed: Array | None, action: Array
+) -> tuple[Array, Array]:
+    """For continuous actions, both are those of the normal distribution before tanh, less constants."""
+    scores = forward(policy.network, observation)
+    if policy.continuous:
+        entropy = jnp.log(policy.noise).sum()
+        return -jnp.square((action - scores) / policy.noise).sum(-1) / 2 - entropy, entropy
+    log_chances = jax.nn.log_softmax(masked(scores, allowed))
+    return of_action(log_chances, action), -(jnp.exp(log_chances) * log_chances).sum(-1)

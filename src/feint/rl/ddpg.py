@@ -1,0 +1,110 @@
+"""Deep deterministic policy gradient (Lillicrap et al. 2016).
+
+DDPG needs a continuous action. Where a task's are discrete, the actor's action is a mixture of them,
+softmax(scores), and the move is drawn from it. A mixture's value is linear in its chances, so the critic has
+one output for each move, and the gradient through the mixture is exact.
+"""
+
+from typing import ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import Array
+
+from feint.rl.learner import State
+from feint.rl.network import Network, descend, forward, new_moments, new_network
+from feint.rl.playing import Games
+from feint.rl.policy import Policy, masked, of_action
+from feint.rl.replay import LONGEST_GRADIENT, Batch, Memory, OffPolicy
+from feint.rl.task import Task
+
+
+class Networks(NamedTuple):
+    critic: Network
+    targets: tuple[Network, Network]  # The actor's and the critic's.
+    actor_moments: optax.OptState
+    critic_moments: optax.OptState
+
+
+class DDPG(OffPolicy):
+    name: ClassVar[str] = "ddpg"
+
+    actor_learning_rate: float = 1e-3
+    action_noise: float = 0.3  # On continuous actions, while training.
+    entropy_bonus: float = 0.01  # Keeps softmax and tanh off their flat ends, where the gradient dies.
+
+    def start(self, task: Task, policy: Policy, games: Games, random: np.random.Generator) -> State:
+        policy, networks = self.new_networks(policy, random)
+        return State(policy, games, Memory(self.new_replay(task, policy, games), networks))
+
+    def new_networks(self, policy: Policy, random: np.random.Generator) -> tuple[Policy, Networks]:
+        seen, actions = policy.observation_size, policy.actions
+        inputs, outputs = (seen + actions, 1) if policy.continuous else (seen, actions)
+        critic = new_network(random, (inputs, *self.hidden, outputs), last_gain=0.1)
+        networks = Networks(
+            critic, (policy.network, critic), new_moments(policy.network), new_moments(critic)
+        )
+        return policy.with_noise(self.action_noise if policy.continuous else 1), networks
+
+    def result(self, state: State) -> Policy:
+        return state.policy.with_noise(0) if state.policy.continuous else state.policy
+
+    def update(
+        self, policy: Policy, networks: Networks, batch: Batch, remaining: Array
+    ) -> tuple[Policy, Networks]:
+        value_of_actor = _value_of_point if policy.continuous else _value_of_mixture
+        later_value, _ = value_of_actor(*networks.targets, batch.later, batch.later_allowed)
+        wanted = batch.reward + batch.discount * later_value
+
+        def critic_loss(critic: Network) -> Array:
+            if policy.continuous:
+                value = _value(critic, batch.observation, batch.action)
+            else:
+                value = of_action(forward(critic, batch.observation), batch.action)
+            return jnp.square(value - wanted).mean()
+
+        def actor_loss(actor: Network) -> Array:
+            value, spread = value_of_actor(actor, networks.critic, batch.observation, batch.allowed)
+            return -(value + self.entropy_bonus * spread).mean()
+
+        critic, critic_moments = descend(
+            networks.critic,
+            networks.critic_moments,
+            jax.grad(critic_loss)(networks.critic),
+            self.learning_rate * remaining,
+            LONGEST_GRADIENT,
+        )
+        actor, actor_moments = descend(
+            policy.network,
+            networks.actor_moments,
+            jax.grad(actor_loss)(policy.network),
+            self.actor_learning_rate * remaining,
+            LONGEST_GRADIENT,
+        )
+        targets = optax.incremental_update((actor, critic), networks.targets, self.target_step)
+        return Policy(actor, policy.noise, policy.continuous), Networks(
+            critic, targets, actor_moments, critic_moments
+        )
+
+
+def _value(critic: Network, observation: Array, scores: Array) -> Array:
+    return forward(critic, jnp.hstack([observation, jnp.tanh(scores)]))[:, 0]
+
+
+def _value_of_point(
+    actor: Network, critic: Network, observation: Array, allowed: Array | None
+) -> tuple[Array, Array]:
+    """The value of a continuous action, and a measure of how far it keeps from its limits."""
+    scores = forward(actor, observation)
+    return _value(critic, observation, scores), -jnp.square(jax.nn.relu(jnp.abs(scores) - 2)).sum(-1)
+
+
+def _value_of_mixture(
+    actor: Network, critic: Network, observation: Array, allowed: Array | None
+) -> tuple[Array, Array]:
+    """The value of the actor's mixture, and its entropy."""
+    log_chances = jax.nn.log_softmax(masked(forward(actor, observation), allowed))
+    chances = jnp.exp(log_chances)
+    return (chances * forward(critic, observation)).sum(-1), -(chances * log_chances).sum(-1)

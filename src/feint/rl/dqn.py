@@ -1,0 +1,49 @@
+"""Deep Q-learning (Mnih et al. 2015), with double estimates (van Hasselt et al. 2016)."""
+
+from typing import ClassVar, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import Array
+
+from feint.errors import InputError
+from feint.rl.learner import State
+from feint.rl.network import Network, descend, forward, new_moments
+from feint.rl.playing import Games
+from feint.rl.policy import Policy, masked, of_action
+from feint.rl.replay import LONGEST_GRADIENT, Batch, Memory, OffPolicy
+from feint.rl.task import Task
+
+
+class Networks(NamedTuple):
+    target: Network
+    moments: optax.OptState
+
+
+class DQN(OffPolicy):
+    """The policy's scores are the actions' values, and it plays the highest."""
+
+    name: ClassVar[str] = "dqn"
+
+    def start(self, task: Task, policy: Policy, games: Games, random: np.random.Generator) -> State:
+        if task.continuous:
+            raise InputError("DQN needs discrete actions; choose ppo, a2c or ddpg")
+        networks = Networks(policy.network, new_moments(policy.network))
+        return State(policy.with_noise(0), games, Memory(self.new_replay(task, policy, games), networks))
+
+    def update(
+        self, policy: Policy, networks: Networks, batch: Batch, remaining: Array
+    ) -> tuple[Policy, Networks]:
+        best = masked(forward(policy.network, batch.later), batch.later_allowed).argmax(-1)
+        wanted = batch.reward + batch.discount * of_action(forward(networks.target, batch.later), best)
+
+        def loss(network: Network) -> Array:
+            # Squared, not Huber's: that would learn a median, and make light of rare, large losses.
+            return jnp.square(of_action(forward(network, batch.observation), batch.action) - wanted).mean()
+
+        gradient, rate = jax.grad(loss)(policy.network), self.learning_rate * remaining
+        network, moments = descend(policy.network, networks.moments, gradient, rate, LONGEST_GRADIENT)
+        target = optax.incremental_update(network, networks.target, self.target_step)
+        return Policy(network, policy.noise, continuous=False), Networks(target, moments)

@@ -1,0 +1,99 @@
+"""What the algorithms have in common: settings, and training as a number of equal rounds."""
+
+import abc
+import dataclasses
+import math
+from typing import Any, ClassVar, NamedTuple, TypeVar
+
+import equinox as eqx
+import jax
+import numpy as np
+from jax import Array
+
+from feint.errors import InputError
+from feint.rl.network import new_network
+from feint.rl.playing import Games
+from feint.rl.policy import Policy
+from feint.rl.task import Task, observation_size
+
+SHARES = ("discount", "trace_decay", "exploration", "first_exploration", "target_step")
+
+T = TypeVar("T")
+
+
+class State(NamedTuple):
+    policy: Policy
+    games: Games
+    memory: Any  # The algorithm's own: critics, Adam's moments, past moves.
+
+
+class Learner(eqx.Module):
+    """An algorithm with its settings. Only a change to a static one needs a new compilation."""
+
+    name: ClassVar[str]
+
+    steps: int = 1_000_000  # In all games together, rounded up to whole rounds.
+    games: int = eqx.field(static=True, default=64)
+    round_steps: int = eqx.field(static=True, default=64)  # In each game, between two spells of learning.
+    hidden: tuple[int, ...] = eqx.field(static=True, default=(64, 64))
+    learning_rate: float = 1e-3  # At first; it falls evenly to zero.
+    discount: float = 0.99
+    reward_scale: float = 1.0  # For learning only. Values are learned best when they are between 1 and 10.
+
+    def __check_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            value = getattr(self, field.name)
+            least, most = (0 if field.type is float else 1), (1 if field.name in SHARES else math.inf)
+            kind, noun = (int | float, "number") if field.type is float else (int, "whole number")
+            for one in value if isinstance(value, tuple) else (value,):
+                if not (isinstance(one, kind) and least <= one <= most and math.isfinite(one)):
+                    limits = "from 0 to 1" if most == 1 else f"of at least {least}"
+                    raise InputError(f"must be a {noun} {limits}, not {one!r}", field.name)
+
+    @property
+    def rounds(self) -> int:
+        return -(-self.steps // (self.games * self.round_steps))
+
+    def stage(self, round_index: int) -> str:
+        return ""
+
+    def new_policy(self, task: Task, random: np.random.Generator) -> Policy:
+        """One that plays almost at random."""
+        network = new_network(random, (observation_size(task), *self.hidden, task.actions), last_gain=0.01)
+        return Policy(network, jax.device_put(np.ones(task.actions, np.float32)), task.continuous)
+
+    @abc.abstractmethod
+    def start(self, task: Task, policy: Policy, games: Games, random: np.random.Generator) -> State: ...
+
+    @abc.abstractmethod
+    def learn(self, task: Task, state: State, key: Array, remaining: Array) -> State:
+        """One round. `remaining` is the share of training still to come: it falls from 1 towards 0."""
+
+    def run(self, task: Task, state: State, seed: int, rounds: range) -> State:
+        """The state after these rounds. It is updated in place, so the one passed in is spent."""
+        return run_rounds(self, task, state, seed, rounds, range(self.rounds))
+
+    def result(self, state: State) -> Policy:
+        return state.policy
+
+
+def run_rounds(learner: Learner, task: Task, state: State, seed: int, rounds: range, of: range) -> State:
+    """Each round's key comes from its number, so the result does not depend on where training pauses."""
+    bounds = np.array([rounds.start, rounds.stop, of.start, of.stop], np.int32)
+    return _compiled_rounds((jax.tree.map(np.float32, learner), task, np.uint32(seed), bounds), state)
+
+
+@eqx.filter_jit(donate="all-except-first")
+def _compiled_rounds(fixed: tuple[Learner, Task, Array, Array], state: State) -> State:
+    learner, task, seed, (first, last, start, stop) = fixed
+
+    def one_round(index: Array, state: State) -> State:
+        key = jax.random.fold_in(jax.random.key(seed), index)
+        return learner.learn(task, state, key, (stop - index) / (stop - start))
+
+    return jax.lax.fori_loop(first, last, one_round, state)
+
+
+def owned(tree: T) -> T:
+    """A copy that shares no array with anything else, so that training may overwrite it."""
+    return jax.tree.map(lambda array: jax.device_put(np.array(array)), tree)

@@ -1,0 +1,65 @@
+"""What every learner produces: a network that scores actions, and the noise with which it plays them."""
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from feint.model.learned import StoredPolicy
+from feint.rl.network import Layer, Network, forward
+
+FORBIDDEN = -1e9  # The score of an action that is not allowed. Finite, so that 0 * score is 0.
+
+
+class Policy(eqx.Module):
+    """A tree of arrays, so a task can hold one as its opponent.
+
+    A discrete action is argmax(scores + noise * Gumbel): with noise 1 a draw from softmax(scores), and with
+    noise 0 the best. A continuous action is tanh(scores + noise * Normal).
+    """
+
+    network: Network
+    noise: Array  # One for each score.
+    continuous: bool = eqx.field(static=True)
+
+    @property
+    def observation_size(self) -> int:
+        return self.network[0].weight.shape[0]
+
+    @property
+    def actions(self) -> int:
+        return self.noise.shape[0]
+
+    def act(self, key: Array, observation: Array, allowed: Array | None = None) -> Array:
+        """The action for one observation, or for each of a batch. Pure, so it can be compiled."""
+        scores = forward(self.network, observation)
+        return self.action(scores + self.noise * self.draw(key, scores.shape), allowed)
+
+    def draw(self, key: Array, shape: tuple[int, ...]) -> Array:
+        return (jax.random.normal if self.continuous else jax.random.gumbel)(key, shape)
+
+    def action(self, noisy_scores: Array, allowed: Array | None) -> Array:
+        return jnp.tanh(noisy_scores) if self.continuous else masked(noisy_scores, allowed).argmax(-1)
+
+    def with_noise(self, noise: float) -> "Policy":
+        """The same scores; `with_noise(0)` always plays the best action."""
+        return Policy(self.network, jax.device_put(np.full(self.actions, noise, np.float32)), self.continuous)
+
+    def stored(self) -> StoredPolicy:
+        layers = tuple((np.array(weight), np.array(bias)) for weight, bias in self.network)
+        return StoredPolicy(layers, np.array(self.noise), self.continuous)
+
+    @classmethod
+    def from_stored(cls, stored: StoredPolicy) -> "Policy":
+        network = tuple(Layer(*jax.device_put(layer)) for layer in stored.layers)
+        return cls(network, jax.device_put(stored.noise), stored.continuous)
+
+
+def masked(scores: Array, allowed: Array | None) -> Array:
+    return scores if allowed is None else jnp.where(allowed, scores, FORBIDDEN)
+
+
+def of_action(values: Array, action: Array) -> Array:
+    """values[..., action]. As a masked sum, whose gradient is far cheaper on a CPU than a gather's."""
+    return jnp.where(jnp.arange(values.shape[-1]) == action[..., None], values, 0).sum(-1)

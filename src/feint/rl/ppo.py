@@ -1,0 +1,42 @@
+"""Proximal policy optimisation, with the clipped objective (Schulman et al. 2017)."""
+
+from typing import ClassVar
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from feint.errors import InputError
+from feint.rl.actor_critic import ActorCritic, Experience
+from feint.rl.learner import State
+from feint.rl.task import Task
+
+
+class PPO(ActorCritic):
+    name: ClassVar[str] = "ppo"
+
+    clip: float = 0.2
+    epochs: int = eqx.field(static=True, default=4)
+    batch: int = eqx.field(static=True, default=512)
+
+    def __check_init__(self) -> None:
+        if (moves := self.games * self.round_steps) % self.batch:
+            raise InputError(f"{self.batch} does not divide a round's {moves} moves", "batch")
+
+    def gain(self, log_chance: Array, experience: Experience) -> Array:
+        """min(ratio * A, clip(ratio, 1 - clip, 1 + clip) * A), with A standardised within the batch."""
+        advantage = (experience.advantage - experience.advantage.mean()) / (experience.advantage.std() + 1e-8)
+        ratio = jnp.exp(log_chance - experience.log_chance)
+        return jnp.minimum(ratio * advantage, jnp.clip(ratio, 1 - self.clip, 1 + self.clip) * advantage)
+
+    def learn(self, task: Task, state: State, key: Array, remaining: Array) -> State:
+        playing_key, shuffling_key = jax.random.split(key)
+        state, experience = self.gather(task, state, playing_key)
+        rows = jnp.tile(jnp.arange(self.games * self.round_steps), (self.epochs, 1))
+        batches = jax.random.permutation(shuffling_key, rows, axis=1, independent=True)
+
+        def improve(state: State, rows: Array) -> tuple[State, None]:
+            return self.improve(state, jax.tree.map(lambda x: x[rows], experience), remaining), None
+
+        return jax.lax.scan(improve, state, batches.reshape(-1, self.batch))[0]
