@@ -17,7 +17,6 @@ from feint.model.flows import Flows
 
 _BATCH_RECORDS = 1 << 16
 _NOT_AN_EVENT = "not an EVE event"
-_FURTHER_ALERT = "further alert on a flow"
 _SOURCES = ("flow", "netflow", "alert")  # A file's flows come from the first of these events that it has.
 _SCHEMA = pl.Schema(
     dict.fromkeys(("record", "line"), pl.Int64)
@@ -104,12 +103,12 @@ def eve_flows(stream: IO[bytes], path: Path, ledger: Ledger) -> Iterator[Flows]:
             pass_over(event.event_type)
             continue
         if event.event_type != _SOURCES[source]:
-            pass_over(_SOURCES[source], len(batch) + ledger.skipped.pop(_FURTHER_ALERT, 0))
+            pass_over(_SOURCES[source], len(batch))
             source, batch = _SOURCES.index(event.event_type), {}
         record = ledger.records + len(batch)
         key = ("flow", event.flow_id) if event.alert and event.flow_id else record
         if key in batch:
-            ledger.skipped[_FURTHER_ALERT] += 1
+            pass_over("alert")
         batch[key] = (record, line, *_cells(event))
         if len(batch) == _BATCH_RECORDS:
             yield _flows(batch, source, path, ledger)

@@ -28,11 +28,11 @@ class Inputs:
 
     def __init__(self, sources: Sources, ledger: Ledger) -> None:
         given = [sources] if isinstance(sources, str | os.PathLike) else list(sources)
-        self._named = [
+        self.named = [
             Path("/dev/stdin" if source == "-" or source == Path("-") else source) for source in given
         ]
         self._ledger = ledger
-        self.paths = expand(self._named)
+        self.paths = expand(self.named)
 
     @contextmanager
     def open(self, path: Path) -> Iterator[tuple[bytes, IO[bytes]]]:
@@ -47,12 +47,12 @@ class Inputs:
 
     def pass_over(self, path: Path, head: bytes, wanted: str) -> None:
         cause = f"is not {wanted}" if head.strip() else "is empty"
-        if len(self.paths) == 1 or (head and path in self._named):
+        if len(self.paths) == 1 or (head and path in self.named):
             raise InputError(cause, path)
         self._ledger.note(f"{path}: passed over, as it {cause}")
 
     def require_some_used(self) -> None:
-        tally = self._ledger.total
+        tally = self._ledger.tally
         if not tally.used:
             reasons = [f"{reason}: {amount:,}" for reason, amount in tally.skipped.items()]
             cause = f"none of {count(tally.read, 'record')} can be used" if tally.read else "holds no traffic"

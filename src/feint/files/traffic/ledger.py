@@ -11,10 +11,11 @@ class Ledger:
     """Each batch of flows takes with it what was entered since the batch before."""
 
     def __init__(self) -> None:
+        self.used = 0
         self.skipped: Counter[str] = Counter()
-        self.total = Tally()  # Of all the batches so far.
         self._notes: dict[str, str] = {}
-        self._notes_taken = self._records_taken = 0
+        self._taken = Tally()
+        self._notes_taken = 0
 
     def note(self, text: str, topic: str | None = None) -> None:
         """Only the first note on a topic is kept."""
@@ -27,19 +28,20 @@ class Ledger:
     @property
     def records(self) -> int:
         """How many are accounted for so far, as used or as skipped."""
-        return self._records_taken + self.skipped.total()
+        return self.used + self.skipped.total()
 
-    def take(self, used: int) -> tuple[Tally, tuple[str, ...]]:
-        tally = Tally(used, dict(+self.skipped))
+    @property
+    def tally(self) -> Tally:
+        return Tally(self.used, dict(+self.skipped))
+
+    def batch(self, table: pl.DataFrame, meter: str, clock_step_s: float = 0.0) -> Flows:
+        """`table`, whose records are already counted as used, as a batch."""
+        news = Tally(self.used - self._taken.used, dict(self.skipped - Counter(self._taken.skipped)))
         notes = self.notes[self._notes_taken :]
-        self.total += tally
-        self._records_taken = self.total.read
-        self._notes_taken += len(notes)
-        self.skipped.clear()
-        return tally, notes
+        self._taken, self._notes_taken = self.tally, len(self._notes)
+        return Flows.of(table, meter, news, notes, clock_step_s)
 
-    def flows(
-        self, table: pl.DataFrame, meter: str, used: int | None = None, clock_step_s: float = 0
-    ) -> Flows:
-        """`table` as a batch, made from `used` records: by default, one a row."""
-        return Flows.of(table, meter, *self.take(table.height if used is None else used), clock_step_s)
+    def flows(self, table: pl.DataFrame, meter: str, clock_step_s: float = 0.0) -> Flows:
+        """`table`, with a row for each record used, as a batch."""
+        self.used += table.height
+        return self.batch(table, meter, clock_step_s)

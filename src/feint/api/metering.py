@@ -1,0 +1,66 @@
+"""From captures to a file of flows."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import polars as pl
+from msgspec import Struct
+
+from feint.errors import InputError
+from feint.files.sources import PathLike, Sources
+from feint.files.traffic import read_flows, stream_flows
+from feint.files.traffic.capture import frames
+from feint.files.traffic.inputs import Inputs, is_capture
+from feint.files.traffic.ledger import Ledger
+from feint.files.traffic.meter.metering import Meter
+from feint.files.traffic.packets import dissect
+from feint.files.traffic.writer import write_flows
+
+__all__ = ["Metering", "meter_flows", "read_flows", "stream_flows"]
+
+
+class Metering(Struct, frozen=True):
+    """`packets` were read: `metered` of them are in the `flows`, and the rest are `skipped`, by reason."""
+
+    packets: int
+    metered: int
+    skipped: dict[str, int]
+    flows: int
+    sampling_rate: int
+    output: Path
+    notes: tuple[str, ...]
+
+
+def meter_flows(
+    captures: Sources,
+    output: PathLike,
+    *,
+    keep_one_in: int = 1,
+    seed: int = 0,
+    progress: Callable[[int], None] = lambda packets: None,
+) -> Metering:
+    """Write the two-way flows of pcap and pcapng captures, with CICFlowMeter's features, in fixed memory.
+
+    `output` ends in .csv, .csv.gz or .parquet, and the capture `-` is standard input. `keep_one_in`
+    thins the packets at random, as a sampling switch would. `progress` hears how many are read so far.
+    """
+    ledger, path = Ledger(), Path(output)
+    inputs, meter = Inputs(captures, ledger), Meter(ledger, keep_one_in, seed)
+    if path.exists() and any(path.samefile(capture) and capture in inputs.named for capture in inputs.paths):
+        raise InputError("is one of the captures; name another file to write", path)
+
+    def tables() -> Iterator[pl.DataFrame]:
+        for capture in inputs.paths:
+            with inputs.open(capture) as (head, stream):
+                if not is_capture(head):
+                    inputs.pass_over(capture, head, "a pcap or pcapng capture")
+                    continue
+                for data, found in frames(stream, capture, ledger):
+                    yield from meter.add(dissect(data, found))
+                    progress(ledger.records)
+        inputs.require_some_used()
+        yield from meter.finish()
+
+    flows = write_flows(tables(), path)
+    tally = ledger.tally
+    return Metering(tally.read, tally.used, tally.skipped, flows, keep_one_in, path, ledger.notes)

@@ -1,0 +1,75 @@
+"""The traffic that captures describe: what their export datagrams report, and their other packets."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from feint.files.traffic.addresses import address_text
+from feint.files.traffic.capture import frames
+from feint.files.traffic.compiled import Bytes, Records
+from feint.files.traffic.ledger import Ledger
+from feint.files.traffic.meter.metering import Meter
+from feint.files.traffic.netflow import NetflowDecoder
+from feint.files.traffic.packets import FIRST_FRAGMENT, LATER_FRAGMENT, TAKEN, USED, dissect
+from feint.files.traffic.sflow import SflowDecoder
+from feint.model.flows import FEINT_METER, UDP, Flows
+
+_BATCH_RECORDS = 1 << 17
+_LEAST_EXPORT_BYTES = 24
+_SECOND_BYTES = (0, 5, 9, 10)  # Of a version number, whose first byte is 0: sFlow's, NetFlow's and IPFIX's.
+# A whole datagram is known by its structure, on any port. A cut one is known only on these.
+_USUAL_PORTS = (6343, 2055, 2056, 4739, 9995, 9996)
+
+
+class DescribedTraffic:
+    def __init__(
+        self, ledger: Ledger, keep_one_in: int, seed: int, features: bool, unstated_rate: int
+    ) -> None:
+        self._ledger, self._meter = ledger, Meter(ledger, keep_one_in, seed, features)
+        self._sflow, self._netflow = (
+            SflowDecoder(ledger, unstated_rate),
+            NetflowDecoder(ledger, unstated_rate),
+        )
+
+    def read(self, stream: IO[bytes], path: Path) -> Iterator[Flows]:
+        for data, found in frames(stream, path, self._ledger):
+            packets = dissect(data, found)
+            self._take_exports(data, found, packets)
+            yield from (self._ledger.batch(table, FEINT_METER) for table in self._meter.add(packets))
+            yield from self._exported(at_least=_BATCH_RECORDS)
+
+    def finish(self) -> Iterator[Flows]:
+        self._netflow.give_up_waiting()
+        yield from self._exported(at_least=1)
+        yield from (self._ledger.batch(table, FEINT_METER) for table in self._meter.finish())
+
+    def _exported(self, at_least: int) -> Iterator[Flows]:
+        return (decoder.take() for decoder in (self._sflow, self._netflow) if decoder.waiting >= at_least)
+
+    def _take_exports(self, data: Bytes, found: Records, packets: Records) -> None:
+        places = np.flatnonzero(packets["protocol"] == UDP)
+        starts = packets["payload_start"][places]
+        first, second = data.take(starts, mode="clip"), data.take(starts + 1, mode="clip")
+        places = places[(first == 0) & np.isin(second, _SECOND_BYTES)]
+        likely, ends = packets[places], found["start"][places] + found["captured"][places]
+        is_cut = (likely["payload_start"] + likely["payload_bytes"] > ends) | (
+            likely["fragment"] == FIRST_FRAGMENT
+        )
+        fits = (likely["fate"] == USED) & (likely["fragment"] != LATER_FRAGMENT)
+        fits &= (likely["payload_bytes"] >= _LEAST_EXPORT_BYTES) & (
+            ~is_cut | np.isin(likely["dst_port"], _USUAL_PORTS)
+        )
+        if not fits.any():
+            return
+        likely = likely[fits]
+        ends = np.minimum(ends[fits], likely["payload_start"] + likely["payload_bytes"])
+        columns = (places[fits], likely["payload_start"], ends, likely["time_us"], is_cut[fits])
+        senders = address_text(likely["src_high"], likely["src_low"])
+        for sender, place, start, end, time_us, cut in zip(
+            senders, *(c.tolist() for c in columns), strict=True
+        ):
+            datagram = data[start:end].tobytes()
+            if self._netflow.feed(datagram, sender, cut) or self._sflow.feed(datagram, time_us, cut):
+                packets["fate"][place] = TAKEN
