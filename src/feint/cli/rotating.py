@@ -1,3 +1,146 @@
+"""`feint rotate`."""
+
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from feint.cli.printing import AsJson, Seed, print_json, say, table
+from feint.errors import InputError
+from feint.text import count, duration, number, percent
+
+if TYPE_CHECKING:
+    from feint.api.rotating import Rotation, StageRotation
+    from feint.model.figures import Estimate
+
 app = typer.Typer()
+
+
+def _duration(help_text: str) -> typer.models.OptionInfo:
+    return typer.Option(metavar="DURATION", help=help_text)
+
+
+@app.command()
+def rotate(
+    stages: Annotated[
+        str | None, typer.Argument(metavar="[STAGES]", help="A file of stages, transitions and a discount.")
+    ] = None,
+    attack_gap: Annotated[str | None, _duration("The mean time between intrusions, such as 30d.")] = None,
+    rotation_cost: Annotated[str | None, _duration("The protected time that one rotation is worth.")] = None,
+    today: Annotated[str | None, _duration("Also score this fixed period.")] = None,
+    attack_cost: Annotated[
+        str | None, _duration("A move's cost to an intruder that picks its own rate.")
+    ] = None,
+    first_guess: Annotated[
+        str | None, _duration("Simulate a defender that learns the gap from this start.")
+    ] = None,
+    simulate: Annotated[bool, typer.Option("--simulate", help="Check each utility by simulation.")] = False,
+    swarm: Annotated[
+        bool, typer.Option("--swarm", help="With STAGES: run the paper's baseline too.")
+    ] = False,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Say how often to rotate decoys, against an intruder who knows the schedule's rule."""
+    from feint.api import rotating
+
+    if stages is not None:
+        if today or attack_cost or first_guess or simulate:
+            raise InputError(
+                "--today, --attack-cost, --first-guess and --simulate are for one stage, not a file"
+            )
+        solved = rotating.rotate_stages(stages, attack_gap, rotation_cost, swarm=swarm, seed=seed)
+        return print_json(solved) if as_json else _print_stages(solved)
+    if swarm:
+        raise InputError("needs a file of stages", "--swarm")
+    if attack_gap is None or rotation_cost is None:
+        raise InputError("give --attack-gap and --rotation-cost, such as 30d and 6h, or a file of stages")
+    result = rotating.rotate(
+        attack_gap,
+        rotation_cost,
+        today=today,
+        attack_cost=attack_cost,
+        first_guess=first_guess,
+        simulate=simulate,
+        seed=seed,
+    )
+    return print_json(result) if as_json else _print_rotation(result)
+
+
+def _print_rotation(result: "Rotation") -> None:
+    best = result.recommended
+    if best.mean_period_s and best.nearly_as_good_s:
+        shortest, longest = map(duration, best.nearly_as_good_s)
+        say(f"Rotate at random moments, every {duration(best.mean_period_s)} on average.", bold=True)
+        say(
+            f"From {shortest} to {longest} is nearly as good. Even against an intruder who knows the rule and"
+            f" times its moves, the decoys are fresh {percent(best.freshness)} of the time."
+        )
+    else:
+        say("Do not rotate.", bold=True)
+        say(
+            "A rotation costs at least half the attack gap, so against an intruder who times its moves every"
+            " schedule loses more than it gains. Make rotations cheaper, or intrusions rarer."
+        )
+    if result.fixed_period_s is None:
+        say("Against the paper's blind intruder, too, it is best never to rotate.")
+    if result.schedules:
+        say()
+        say("The share of time protected, less what the rotations cost (never rotating gives 0):")
+        rows = []
+        for one in result.schedules:
+            rows.append([one.name, one.timing, duration(one.mean_period_s), *map(_net, one.against.values())])
+            if one.simulated:
+                rows.append(["  simulated, 95% interval", "", "", *map(_interval, one.simulated.values())])
+        table(["schedule", "timing", "every", "blind intruder", "timing intruder (worst case)"], rows)
+    if balance := result.equilibrium:
+        say()
+        say(
+            f"A blind intruder that picks its own rate settles on a move every {duration(balance.attack_gap_s)},"
+            f" against a fixed period of {duration(balance.period_s)}. The defender then nets"
+            f" {_net(balance.defender_utility)} and the intruder {_net(balance.intruder_utility)}."
+        )
+    if learning := result.learning:
+        say()
+        say(
+            f"Simulated for {duration(learning.played_s)}, a defender that first guesses a gap of"
+            f" {duration(learning.first_guess_s)} and learns nets {_interval(learning.utility)}, and comes to"
+            f" estimate {duration(learning.estimated_gap_s.mean)}. Keeping to the guess nets"
+            f" {_net(learning.utility_without_learning)}; knowing the gap, {_net(result.fixed_utility)}."
+        )
+
+
+def _print_stages(result: "StageRotation") -> None:
+    say(
+        f"The best fixed periods for {count(len(result.stages), 'stage')} earn {number(result.reward, 5)}.",
+        bold=True,
+    )
+    header = ["stage", "attack gap", "fixed period", "nets", "value", "recommended: at random, every"]
+    rows = [
+        [
+            stage.id,
+            duration(stage.attack_gap_s),
+            _period(stage.fixed_period_s),
+            _net(stage.fixed_utility),
+            number(stage.value, 4),
+            _period(stage.recommended.mean_period_s),
+        ]
+        for stage in result.stages
+    ]
+    table(header, rows, most=30)
+    say(
+        "A fixed period is best against the paper's blind intruder; the last column, against one who times its moves."
+    )
+    if result.swarm:
+        say(f"Particle swarm found {number(result.swarm.reward, 5)} in {result.swarm.evaluations:,} tries.")
+
+
+def _period(seconds: float | None) -> str:
+    return duration(seconds) if seconds else "never"
+
+
+def _net(utility: float) -> str:
+    return percent(utility) if utility >= 0 else f"-{number(-100 * utility)}%"
+
+
+def _interval(estimate: "Estimate") -> str:
+    return f"{_net(estimate.low)} to {_net(estimate.high)}"

@@ -1,0 +1,184 @@
+"""When to rotate decoys."""
+
+from msgspec import Struct
+
+from feint.errors import InputError
+from feint.files.sources import Sources, expand
+from feint.flipit.rules import Intruder, Timing, utility
+from feint.flipit.schedules import best_period, checked_duration, equilibrium, recommend
+from feint.model.figures import Estimate
+from feint.model.schedule import Equilibrium, Schedule
+from feint.model.stage_game import Swarm
+from feint.text import parse_duration
+
+Duration = str | float
+
+_LEARNING_GAPS = 200
+_LEARNING_PERIODS = 1000  # Fewer gaps are played where they would hold more periods than this.
+_SIMULATED_RATIO = 1e8  # Of the gap to the cost, either way; past it a run holds too few of the rarer events.
+
+
+class Scored(Struct, frozen=True):
+    """One schedule's exact utility against each intruder; with `simulate`, the simulator's beside it."""
+
+    name: str
+    timing: Timing
+    mean_period_s: float
+    against: dict[Intruder, float]
+    simulated: dict[Intruder, Estimate] | None
+
+
+class Learning(Struct, frozen=True):
+    """How a defender fares that starts from a wrong guess, and estimates the gap from what rotations show."""
+
+    first_guess_s: float
+    played_s: float
+    utility: Estimate
+    estimated_gap_s: Estimate
+    utility_without_learning: float  # Of keeping the period that suits the guess.
+
+
+class Rotation(Struct, frozen=True):
+    attack_gap_s: float
+    rotation_cost_s: float
+    fixed_period_s: float | None  # The paper's best; None for never.
+    fixed_utility: float
+    recommended: Schedule
+    schedules: list[Scored]
+    equilibrium: Equilibrium | None
+    learning: Learning | None
+
+
+class SolvedStage(Struct, frozen=True):
+    id: str
+    attack_gap_s: float
+    rotation_cost_s: float
+    fixed_period_s: float | None
+    fixed_utility: float
+    value: float  # With the stages that follow, discounted.
+    recommended: Schedule
+
+
+class StageRotation(Struct, frozen=True):
+    stages: list[SolvedStage]
+    reward: float  # The sum of the values.
+    swarm: Swarm | None
+
+
+def rotate(
+    attack_gap: Duration,
+    rotation_cost: Duration,
+    *,
+    today: Duration | None = None,
+    attack_cost: Duration | None = None,
+    first_guess: Duration | None = None,
+    simulate: bool = False,
+    seed: int = 0,
+) -> Rotation:
+    """The schedule with the best worst case, beside the paper's best fixed period.
+
+    `attack_gap` is the mean time between the intruder's moves, and `rotation_cost` the protected time that one
+    rotation is worth. `today` is a fixed period to score. With `attack_cost` the intruder picks its own rate.
+    With `first_guess` a defender is simulated that starts from that gap and learns the true one.
+    """
+    gap_s, cost_s = _seconds(attack_gap, "--attack-gap"), _seconds(rotation_cost, "--rotation-cost")
+    if (
+        simulate or first_guess is not None
+    ) and not 1 / _SIMULATED_RATIO <= gap_s / cost_s <= _SIMULATED_RATIO:
+        raise InputError(f"a gap and a cost over {_SIMULATED_RATIO:,.0f} times apart cannot be simulated")
+    recommended, fixed_s = recommend(gap_s, cost_s), best_period("fixed", "blind", gap_s, cost_s)
+    candidates: list[tuple[str, Timing, float | None]] = [
+        ("recommended", "exponential", recommended.mean_period_s),
+        ("the paper's", "fixed", fixed_s),
+        ("safest fixed", "fixed", best_period("fixed", "timing", gap_s, cost_s)),
+        (
+            "exponential, tuned to the blind",
+            "exponential",
+            best_period("exponential", "blind", gap_s, cost_s),
+        ),
+        ("today's", "fixed", None if today is None else _seconds(today, "--today")),
+    ]
+    return Rotation(
+        gap_s,
+        cost_s,
+        fixed_s,
+        _fixed_utility(fixed_s, gap_s, cost_s),
+        recommended,
+        [
+            _score(name, timing, period_s, gap_s, cost_s, seed if simulate else None)
+            for name, timing, period_s in candidates
+            if period_s
+        ],
+        None if attack_cost is None else equilibrium(cost_s, _seconds(attack_cost, "--attack-cost")),
+        None if first_guess is None else _learn(_seconds(first_guess, "--first-guess"), gap_s, cost_s, seed),
+    )
+
+
+def rotate_stages(
+    source: Sources,
+    attack_gap: Duration | None = None,
+    rotation_cost: Duration | None = None,
+    *,
+    swarm: bool = False,
+    seed: int = 0,
+) -> StageRotation:
+    """The exact answer to the multi-stage game in a file, and with `swarm` the paper's baseline beside it.
+
+    `attack_gap` and `rotation_cost` are for the stages that give none.
+    """
+    from feint.files.stage_file import read_stage_game
+    from feint.flipit.stages import exact_periods, utilities, visits
+    from feint.flipit.swarm import search
+
+    path, *others = expand(source)
+    if others:
+        raise InputError(f"one stage file is one game, but {len(others) + 1} files were named")
+    game = read_stage_game(
+        path,
+        None if attack_gap is None else _seconds(attack_gap, "--attack-gap"),
+        None if rotation_cost is None else _seconds(rotation_cost, "--rotation-cost"),
+    )
+    try:
+        schedules = [recommend(stage.attack_gap_s, stage.rotation_cost_s) for stage in game.stages]
+        periods_s = exact_periods(game)
+        own = utilities(game.stages, periods_s)
+        values = (visits(game) @ own).tolist()
+    except InputError as error:
+        raise InputError(error.cause, path) from error
+    stages = [
+        SolvedStage(stage.id, stage.attack_gap_s, stage.rotation_cost_s, period_s, earned, value, schedule)
+        for stage, period_s, earned, value, schedule in zip(
+            game.stages, periods_s, own, values, schedules, strict=True
+        )
+    ]
+    return StageRotation(stages, sum(values), search(game, seed) if swarm else None)
+
+
+def _seconds(given: Duration, option: str) -> float:
+    return checked_duration(parse_duration(given, option), option)
+
+
+def _fixed_utility(period_s: float | None, gap_s: float, cost_s: float) -> float:
+    return utility("fixed", "blind", period_s, gap_s, cost_s) if period_s else 0.0
+
+
+def _score(
+    name: str, timing: Timing, period_s: float, gap_s: float, cost_s: float, seed: int | None
+) -> Scored:
+    intruders: tuple[Intruder, ...] = ("blind", "timing")
+    exact = {intruder: utility(timing, intruder, period_s, gap_s, cost_s) for intruder in intruders}
+    if seed is None:
+        return Scored(name, timing, period_s, exact, None)
+    from feint.flipit.simulator import simulate
+
+    simulated = {one: simulate(timing, one, period_s, gap_s, cost_s, seed)[0] for one in intruders}
+    return Scored(name, timing, period_s, exact, simulated)
+
+
+def _learn(guess_s: float, gap_s: float, cost_s: float, seed: int) -> Learning:
+    from feint.flipit.simulator import simulate_learner
+
+    period_s = best_period("fixed", "blind", gap_s, cost_s) or cost_s
+    gaps = max(min(_LEARNING_GAPS, int(_LEARNING_PERIODS * period_s / gap_s)), 5)
+    stubborn = _fixed_utility(best_period("fixed", "blind", guess_s, cost_s), gap_s, cost_s)
+    return Learning(guess_s, gaps * gap_s, *simulate_learner(gap_s, cost_s, guess_s, gaps, seed), stubborn)

@@ -1,0 +1,49 @@
+"""The paper's multi-stage game: V = u + γ P V, and the reward is the sum of V.
+
+No period changes P, and every stage counts with a positive weight, so each is solved alone and exactly.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from feint.errors import InputError
+from feint.flipit.rules import utility
+from feint.flipit.schedules import best_period
+from feint.model.stage_game import Stage, StageGame
+
+
+def visits(game: StageGame) -> NDArray[np.float64]:
+    """(I - γP)⁻¹: [from, to], the discounted number of times that each stage is played."""
+    numbers = {stage.id: number for number, stage in enumerate(game.stages)}
+    onward = np.zeros((len(numbers), len(numbers)))
+    for row, stage in zip(onward, game.stages, strict=True):
+        row[[numbers[name] for name in stage.next]] = game.discount * np.array([*stage.next.values()])
+    system = np.eye(len(onward)) - onward
+    if np.linalg.slogdet(system).sign > 0:
+        inverse = np.linalg.inv(system)
+        # The rows' sums are positive exactly when γP's spectral radius is below 1.
+        if inverse.sum(axis=1).min() > 0 and inverse.max() < 1e12:
+            return inverse
+    radius = np.abs(np.linalg.eigvals(onward)).max()
+    raise InputError(
+        f"the stages' values have no limit: the discount times the transitions has spectral radius {radius:.3g},"
+        f" which must be below 1. Use a discount below {game.discount / radius:.3g}"
+    )
+
+
+def exact_periods(game: StageGame) -> list[float | None]:
+    """Each stage's best fixed period; None for never. A utility has one peak, so a range only clips it."""
+    periods = [best_period("fixed", "blind", s.attack_gap_s, s.rotation_cost_s) for s in game.stages]
+    if game.period_range_s is None:
+        return periods
+    shortest, longest = game.period_range_s
+    return [min(max(period or longest, shortest), longest) for period in periods]
+
+
+def utilities(stages: Sequence[Stage], periods_s: Sequence[float | None]) -> list[float]:
+    return [
+        utility("fixed", "blind", period_s, stage.attack_gap_s, stage.rotation_cost_s) if period_s else 0.0
+        for stage, period_s in zip(stages, periods_s, strict=True)
+    ]
