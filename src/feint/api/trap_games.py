@@ -1,0 +1,120 @@
+"""The DIFT game on an information flow graph: where to trap, step by step."""
+
+from collections.abc import Callable, Mapping
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from feint.errors import InputError, require_extra
+from feint.files.sources import Sources, expand
+from feint.files.trap_game_file import read_trap_game, trap_game_from
+from feint.model.trap_game import Floats, Profile, TrapGame
+from feint.text import listing
+from feint.traps.game.exact import solve_exactly
+from feint.traps.game.judge import Pair, judge
+from feint.traps.game.rules import is_constant_sum, nodes_on_a_cycle
+
+Strategy = list[dict[str, dict[str, float]]]  # For each stage, {node: {successor: probability}}.
+
+EQUILIBRIUM_REGRET = 1e-6  # Of the payoff range.
+
+
+class Score(Struct, frozen=True):
+    value: Pair
+    regret: Pair
+
+
+class TrapGameSolution(Struct, frozen=True):
+    """A profile, with its exact value and regrets in the true game, however it was found."""
+
+    method: str
+    value: Pair
+    regret: Pair
+    payoff_range: float
+    is_equilibrium: bool  # Whether both regrets are within a millionth of that range.
+    plays: int | None  # How many moves were sampled, for picnn.
+    rivals: dict[str, Score]  # For picnn: `estimate_then_solve`, `never_trap` and `uniform`.
+    entry: str
+    stages: list[list[str]]  # Each one's targets.
+    defender: Strategy
+    attacker: Strategy
+
+
+def solve_trap_game(
+    game: Sources | Mapping[str, Any],
+    method: str = "exact",
+    *,
+    plays: int | None = None,
+    seed: int = 0,
+    progress: Callable[[str], None] = lambda line: None,
+) -> TrapGameSolution:
+    """Solve a game file, or what one holds as plain data.
+
+    `exact` gives an equilibrium. `picnn` learns one from at most `plays` sampled plays without seeing any false
+    negative rate, and is scored beside estimating those rates from the same plays and solving exactly.
+    """
+    if method not in ("exact", "picnn"):
+        raise InputError(f'"{method}" is not a method; there are exact and picnn', "--method")
+    if plays is not None and method == "exact":
+        raise InputError("is for --method picnn; the exact method samples nothing", "--plays")
+    rules, source = _load(game)
+    rivals: dict[str, Profile] = {}
+    if method == "exact":
+        profile = solve_exactly(rules)
+    else:
+        require_extra("jax", "--method picnn")
+        from feint.traps.game.unknown_rates import solve_from_plays
+
+        profile, rivals, plays = solve_from_plays(rules, plays, seed, progress)
+
+    value, regret = judge(rules, profile)
+    rounding = 1e-12 * np.abs(rules.payoffs).max()
+    holds = bool(max(regret.defender, regret.attacker) <= EQUILIBRIUM_REGRET * rules.payoff_range + rounding)
+    if method == "exact" and not holds and not is_constant_sum(rules) and (cycle := nodes_on_a_cycle(rules)):
+        raise InputError(
+            f"the graph has a cycle, among {listing([rules.ids[node] for node in cycle])}, and no equilibrium was"
+            " found. One is assured only if the game is constant-sum and has no costs. Give each node one copy"
+            " for each time that it is visited, so that no path returns",
+            source,
+        )
+    return TrapGameSolution(
+        method,
+        value,
+        regret,
+        rules.payoff_range,
+        holds,
+        plays,
+        {name: Score(*judge(rules, rival)) for name, rival in rivals.items()},
+        rules.ids[profile.entry],
+        [[rules.ids[node] for node in np.flatnonzero(targets)] for targets in rules.targets],
+        *_by_name(rules, profile.traps, profile.moves),
+    )
+
+
+def _load(game: Sources | Mapping[str, Any]) -> tuple[TrapGame, Path | None]:
+    if isinstance(game, Mapping):
+        return trap_game_from(dict(game)), None
+    path, *others = expand(game)
+    if others:
+        raise InputError(f"one file is one game, but {len(others) + 1} files were named; solve each alone")
+    return read_trap_game(path), path
+
+
+def _by_name(game: TrapGame, traps: Floats, moves: Floats) -> tuple[Strategy, Strategy]:
+    successors = [game.ids[head] for head in game.heads.tolist()]
+    spans = [
+        (node, successors[first:last], slice(first, last))
+        for node, (first, last) in zip(game.ids, pairwise(game.offsets.tolist()), strict=True)
+        if first < last
+    ]
+
+    def named(by_edge: Floats) -> Strategy:
+        return [
+            {node: dict(zip(names, chances[edges], strict=True)) for node, names, edges in spans}
+            for chances in by_edge.tolist()
+        ]
+
+    return named(traps), named(moves)

@@ -1,0 +1,49 @@
+"""The game with unknown false negatives: the paper's learner, and its rivals on the same plays."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from feint.errors import InputError
+from feint.model.trap_game import Profile, TrapGame
+from feint.traps.game.exact import solve_exactly
+from feint.traps.game.learning import FULL, Settings, fewest_plays, learn
+from feint.traps.game.plays import Referee
+
+MOST_STATES, MOST_SUCCESSORS = 400, 40
+PLAYS_AN_ACTION = 100_000  # By default, for each action at each state that a flow can reach.
+
+
+def solve_from_plays(
+    game: TrapGame,
+    plays: int | None,
+    seed: int,
+    progress: Callable[[str], None] = lambda line: None,
+    settings: Settings = FULL,
+) -> tuple[Profile, dict[str, Profile], int]:
+    """The learned profile, its rivals by name, and the number of plays used."""
+    states, degrees = game.targets.size, np.diff(game.offsets)
+    if states > MOST_STATES or degrees.max() > MOST_SUCCESSORS:
+        raise InputError(
+            f"picnn takes up to {MOST_STATES} nodes times stages and {MOST_SUCCESSORS} successors a node; this game"
+            f" has {states:,} and {degrees.max():,}. The exact method has no such limit",
+            "--method",
+        )
+    referee = Referee(game, seed)
+    fewest = fewest_plays(referee.board, settings)
+    if plays is None:
+        plays = PLAYS_AN_ACTION * int(referee.board.allowed.sum())
+    if not fewest <= plays <= 10**15:
+        raise InputError(f"this game needs from {fewest:,} to 10^15 plays", "--plays")
+    learned = learn(referee.board, referee.play, plays, settings, seed, progress)
+    profile = referee.profile(learned.strategies, learned.entry)
+
+    uniform = np.tile(1 / (degrees[game.tails] + 1), (len(game.targets), 1))
+    unopposed = solve_exactly(replace(game, fn=np.ones_like(game.fn), fp=np.zeros_like(game.fp)))
+    rivals = {
+        "estimate_then_solve": solve_exactly(referee.estimated_game()),
+        "never_trap": replace(unopposed, traps=np.zeros_like(uniform)),
+        "uniform": Profile(uniform, uniform, int(game.entries[0])),
+    }
+    return profile, rivals, referee.plays
