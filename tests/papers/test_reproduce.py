@@ -1,0 +1,95 @@
+import json
+
+import numpy as np
+import pytest
+from scipy.optimize import linprog
+
+from feint.errors import InputError
+from feint.papers import reproducing, rotation, sampling
+from feint.sampling.importance import importance
+from tests.support import feint
+
+
+def verdicts(result, words):
+    return [claim["holds"] for claim in result["claims"] if words in claim["claim"]]
+
+
+def test_the_reference_tree_loses_10_5_and_4_and_2_4():
+    values = sampling.importances("tree")
+    assert values.tolist() == [12, 4, 4, 4] + [1] * 12
+    assert [sampling.worst_loss(d, values, 2) for d in sampling.DEFENCES] == pytest.approx([10.5, 4.0, 2.4])
+
+
+def test_importance_counts_a_repeated_link_once_and_passes_through_no_host():
+    is_host = np.array([False, False, False, True, True])
+    ends, other_ends = np.array([(0, 1), (1, 0), (1, 1), (1, 3), (3, 1), (3, 4), (4, 2), (4, 1)]).T
+    assert importance(is_host, ends, other_ends).tolist() == [2, 2, 1, 1, 1]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_minimax_coverage_equals_a_linear_program(seed):
+    random = np.random.default_rng(seed)
+    values, budget = random.integers(1, 9, 10).astype(float), random.uniform(0, 11)
+    rows = np.block([[-np.diag(values), -np.ones((10, 1))], [np.ones(10), 0]])
+    best = linprog([0] * 10 + [1], rows, [*-values, budget], bounds=[(0, 1)] * 10 + [(0, None)])
+    assert sampling.worst_loss("minimax", values, budget) == pytest.approx(best.fun, abs=1e-9)
+    assert sampling.coverage("minimax", values, budget).sum() <= budget + 1e-9
+
+
+def test_the_exact_expectations_agree_with_drawn_packets():
+    values = sampling.importances("ring")
+    shares = sampling.coverage("by importance", values, 1), sampling.coverage("minimax", values, 1)
+    drawn = sampling.simulated(values, *shares, 50_000, np.random.default_rng(0))
+    assert drawn == pytest.approx(sampling.expected(values, *shares), rel=0.01)
+
+
+def test_the_sampling_papers_rule_beats_even_sampling_and_is_not_optimal():
+    result = feint("reproduce", "sampling", "--json").json
+    assert all(claim.keys() == {"claim", "paper", "ours", "holds"} for claim in result["claims"])
+    assert verdicts(result, "lowers the attacker's score") == [True]
+    assert verdicts(result, "optimal strategy") == [False]
+    assert len(result["papers"]["sampling"]["tables"][1]["rows"]) == 4 * 2 * 3
+    assert result == feint("reproduce", "sampling", "--json").json
+    assert result != feint("reproduce", "sampling", "--json", "--seed", 1).json
+
+
+def test_the_rotation_papers_stages_stand_beside_the_exact_ones():
+    result = feint("reproduce", "rotation", "--quick", "--json").json
+    _, _, exact_s, swarm_s, printed, exact = zip(
+        *result["papers"]["rotation"]["tables"][1]["rows"], strict=True
+    )
+    assert exact_s == pytest.approx([20.04] * 8, abs=0.005)
+    assert swarm_s == pytest.approx(exact_s, rel=0.01)
+    assert exact == pytest.approx(printed, abs=0.13)
+    assert verdicts(result, "One period is best") == [True]
+    assert verdicts(result, "robust") == verdicts(result, "no Nash equilibrium") == [False]
+
+
+def test_all_puts_every_paper_on_one_page_and_names_those_it_cannot_run(tmp_path, monkeypatch, open_page):
+    def refuse(*_):
+        raise InputError("no <b>data</b>")
+
+    monkeypatch.setattr(reproducing, "PAPERS", ("sampling", "rotation"))
+    monkeypatch.setattr(rotation, "reproduce", refuse)
+    result = feint("reproduce", "all", "-o", tmp_path)
+    assert "Does not hold" in result.out
+    assert "rotation paper was not run" in result.err
+    stored, page = json.loads((tmp_path / "claims.json").read_text()), open_page(tmp_path / "report.html")
+    assert page.locator(".claims tbody tr").count() == len(stored["claims"])
+    assert page.locator(".tag.fails").count() == sum(not claim["holds"] for claim in stored["claims"])
+    assert "no <b>data</b>" in page.locator(".warning").inner_text()
+    assert feint("reproduce", "rotation").code == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["rotaton"], 'did you mean "rotation"'),
+        (["x"], "sampling"),
+        (["sampling", "--data", "absent"], "not a folder"),
+    ],
+)
+def test_a_wrong_name_or_folder_is_refused(arguments, message):
+    result = feint("reproduce", *arguments)
+    assert result.code == 2
+    assert message in result.err
