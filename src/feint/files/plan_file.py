@@ -11,7 +11,10 @@ from feint.model.plan import Deployment
 def read_deployment(source: PathLike) -> Deployment:
     """From the file, or from the folder that `feint plan` wrote."""
     path = Path(source) / "plan.json" if Path(source).is_dir() else Path(source)
-    data = parse_json(read_text(path), path)
+    return to_deployment(parse_json(read_text(path), path), path)
+
+
+def to_deployment(data: object, path: Path) -> Deployment:
     if not isinstance(data, dict) or not {"sampling", "decoys"} & data.keys():
         raise InputError('this is not a network plan: it has neither "sampling" nor "decoys"', path)
     return to_record(data, Deployment, path)

@@ -1,15 +1,106 @@
-"""What to deploy."""
+"""What to deploy, and how good it is."""
 
 from msgspec import Struct, field
 
+from feint.model.figures import Assumption
 from feint.model.schedule import Schedule
 from feint.model.site import Site
+
+SLOWEST_RATE = 2**31  # sFlow carries the rate in 32 bits.
+MOST_DECOYS = 10_000
 
 
 class Deployment(Struct, frozen=True):
     """The part of `plan.json` that `assess`, `export` and `apply` read. It may be written by hand."""
 
-    sampling: dict[str, int] = field(default_factory=dict)  # Node id: the N of 1 in N.
+    sampling: dict[str, int] = field(default_factory=dict)  # A node, or a glob: the N of 1 in N.
     decoys: dict[str, int] = field(default_factory=dict)  # Segment: how many.
     rotation: Schedule | None = None
     site: Site | None = None  # The sampling nodes; with decoys, the whole site.
+
+    def __post_init__(self) -> None:
+        for node, rate in self.sampling.items():
+            if not 1 <= rate <= SLOWEST_RATE:
+                raise ValueError(
+                    f'the rate of "{node}" is the N of 1 in N, from 1 to {SLOWEST_RATE:,}, not {rate}'
+                )
+        for segment, decoys in self.decoys.items():
+            if not 0 <= decoys <= MOST_DECOYS:
+                raise ValueError(f'the decoys in "{segment}" must be from 0 to {MOST_DECOYS:,}, not {decoys}')
+
+
+class Exposure(Struct, frozen=True, kw_only=True):
+    """The exact worst case, against an intruder who knows the plan."""
+
+    risk: float
+    unseen_probability: float
+    weakest_route: tuple[str, ...]
+
+
+class TargetExposure(Exposure, frozen=True, kw_only=True):
+    value: float
+
+
+class ThreatExposure(Exposure, frozen=True, kw_only=True):
+    packets: float
+
+
+class Assessment(Exposure, frozen=True, kw_only=True):
+    """Of any plan. The top-level figures, and those of `targets`, are the first threat's."""
+
+    threats: dict[str, ThreatExposure]
+    targets: dict[str, TargetExposure]  # Worst first. An unreachable target has no figure, so none is shown.
+    entries: tuple[str, ...]
+    unreachable: tuple[str, ...]
+    uncoverable: tuple[str, ...]
+    remedies: dict[str, str]  # For each uncoverable target.
+    sampling: dict[str, int]
+    decoys: dict[str, int]
+    samples_per_s: float
+    decoy_alarm: float | None  # None without decoys.
+    assumptions: tuple[Assumption, ...]
+    notes: tuple[str, ...] = ()
+
+    def worst_coverable(self) -> str | None:
+        """The most exposed of the targets that a budget can help."""
+        return next((target for target in self.targets if target not in self.remedies), None)
+
+
+class Comparison(Exposure, frozen=True, kw_only=True):
+    """What the plan is measured against: today's deployment, or the same budget spread evenly."""
+
+    label: str
+    threats: dict[str, ThreatExposure]
+    target_risks: dict[str, float]
+    samples_per_s: float
+    decoys: int
+
+
+class SamplingPoint(Struct, frozen=True):
+    samples_per_s: float
+    lower_bound: float  # On the risk to coverable targets, with the plan's decoys in place.
+
+
+class DecoyPoint(Struct, frozen=True):
+    """The best placement found of so many decoys, judged without sampling, on the targets that they help."""
+
+    decoys: int
+    risk: float
+    lower_bound: float
+
+
+class Plan(Assessment, frozen=True, kw_only=True):
+    """`plan.json`. Read back, it is a `Deployment`."""
+
+    lower_bound: float
+    bound_on: str
+    coverable_lower_bound: float  # The same bound, over the targets that a budget can help.
+    sample_budget: float
+    decoy_budget: int
+    time_ran_out: bool
+    today: Comparison
+    curve: tuple[SamplingPoint, ...]
+    decoy_curve: tuple[DecoyPoint, ...]
+    one_more_decoy: float | None  # The fall in `decoy_curve`'s risk.
+    rotation: Schedule | None
+    site: Site

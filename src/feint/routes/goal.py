@@ -30,6 +30,10 @@ class Clock:
         self.ran_out |= left == 0
         return left
 
+    def is_short(self) -> bool:
+        """Whether to skip work that the plan itself does not need."""
+        return time.monotonic() - self._start_s > self.limit_s / 2
+
 
 class Goal:
     """Built from the node weights with nothing bought, and with everything bought."""

@@ -1,7 +1,8 @@
 """The best plan with divisible controls. No whole plan beats it, so it is the lower bound."""
 
+import copy
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -32,6 +33,14 @@ class Relaxation:
         if self._network and not self._network.fixed.any() and self.goal.coverable.any():
             self._cuts = NestedCuts(self._network, controls, self.goal.logs, self.goal.coverable)
 
+    def with_caps(self, caps: Floats) -> "Relaxation":
+        """The same problem under other caps. It shares the cuts, which do not depend on them."""
+        other = copy.copy(self)
+        other.__dict__.pop("_program", None)
+        other.controls = replace(self.controls, caps=caps)
+        other.goal = Goal(self.game, self.fixed, other.controls.added_to(self.fixed, caps))
+        return other
+
     def cheapest(self, level: float) -> Floats | None:
         """The cheapest weights that reach `level`; None if time ran out."""
         if (weights := self.by_cuts(level)) is not None:
@@ -46,7 +55,7 @@ class Relaxation:
         weights = self._cuts.weights(level) if self._cuts else None
         return weights if weights is not None and (weights <= self.controls.caps).all() else None
 
-    def best(self, budget: float) -> Relaxed:
+    def best(self, budget: float, precision: float = 1e-9) -> Relaxed:
         """The cost of a level is piecewise linear, so secants find the budget's level in a few steps."""
         goal, fitting = self.goal, np.zeros(len(self.controls.nodes))
         if budget <= 0 or not goal.coverable.any():
@@ -57,8 +66,8 @@ class Relaxation:
         below = None
         while (weights := self.cheapest(level)) is not None:
             cost = float(weights @ self.controls.prices)
-            if abs(cost - budget) <= 1e-9 * budget or (cost < budget and level <= proven):
-                return Relaxed(weights, level)
+            if abs(cost - budget) <= precision * budget or (cost < budget and level <= proven):
+                return Relaxed(weights * (budget / max(cost, budget)), level)
             if cost < budget:
                 above, fitting = (level, cost), weights
             else:

@@ -1,0 +1,73 @@
+"""The best sampling for a budget, or the least that is enough."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from feint.errors import FeintError
+from feint.routes.game import Floats, RouteGame
+from feint.routes.goal import Clock
+from feint.routes.relaxed import Relaxation
+from feint.sampling.rates import Samplers, real_rates
+from feint.sampling.rounding import Rounding
+
+DEFAULT_RISK_SHARE = 0.05
+DEFAULT_FASTEST_RATE = 100
+
+
+@dataclass(frozen=True)
+class Sampling:
+    rates: Floats
+    budget: float
+    proven_level: float  # No rates within the budget get below it.
+    relaxation: Relaxation
+
+    def curve(self) -> list[tuple[float, float]]:
+        """(samples a second, the least risk to coverable targets), around and past this budget."""
+        relaxation, goal = self.relaxation, self.relaxation.goal
+        if not goal.coverable.any():
+            return []
+        depth = min(float(np.clip(1.5 * (goal.top - self.proven_level), 4, 8)), goal.top - goal.bottom)
+        points = {0.0: goal.top, self.budget: self.proven_level}
+        # A point costs nothing where the cuts are exact, and a whole solve elsewhere.
+        stride = 4 if len(relaxation.game.tails) < 20_000 else 8
+        for step in range(1, 33):
+            level = goal.top - depth * (step / 32) ** 1.5
+            weights = relaxation.by_cuts(level)
+            if weights is None and step % stride == 0 and not relaxation.clock.is_short():
+                weights = relaxation.cheapest(level)
+            if weights is not None:
+                points[float(weights @ relaxation.controls.prices)] = level
+        return [(cost, goal.risk(level, coverable_only=True)) for cost, level in sorted(points.items())]
+
+
+def best_sampling(
+    game: RouteGame,
+    samplers: Samplers,
+    strength: float,
+    fixed: Floats,
+    budget: float | None,
+    clock: Clock,
+    start: Floats | None = None,
+) -> Sampling:
+    """On top of the `fixed` node weights, and no worse than the rates `start`.
+
+    With no budget: the least sampling that leaves 5% of the coverable risk, or as near as 1 in 100 gets.
+    """
+    relaxation = limited = Relaxation(game, samplers.controls(strength), fixed, clock)
+    if budget is None:
+        samplers = samplers.no_faster_than(DEFAULT_FASTEST_RATE)
+        limited = relaxation.with_caps(samplers.controls(strength).caps)
+        weights = limited.cheapest(limited.goal.top + math.log(DEFAULT_RISK_SHARE))
+        if weights is None:
+            raise FeintError("the time limit passed before a budget was found; give --samples, or more time")
+        start = samplers.faster(real_rates(weights, strength) * (1 + 1e-9))
+        budget = samplers.cost(start)
+    relaxed = limited.best(budget)
+    rounding = Rounding(limited, samplers, strength, budget)
+    if start is not None:
+        rounding.offer(start)
+    rates = rounding.search(relaxed)
+    proven = relaxed if limited is relaxation else relaxation.best(budget)
+    return Sampling(rates, budget, proven.level, relaxation)
