@@ -1,0 +1,32 @@
+"""The intruder to plan against, as far as the user describes it."""
+
+import math
+
+from msgspec import Struct
+
+from feint.errors import InputError
+
+
+class Threat(Struct, frozen=True, kw_only=True):
+    """Whatever is left out is assumed, and reported as assumed."""
+
+    entries: tuple[str, ...] = ()  # Ids, names, addresses or globs.
+    targets: tuple[str, ...] = ()  # The same, each with an optional "=VALUE".
+    packets: float | None = None
+    recall: float | None = None
+    decoy_alarm: float | None = None
+    attack_gap_s: float | None = None
+    rotation_cost_s: float | None = None
+
+    def __post_init__(self) -> None:
+        check_number(self.packets, "--packets", 1, 1e12)
+        check_number(self.recall, "--recall", 1e-12, 1)
+        check_number(self.decoy_alarm, "--decoy-alarm", 0, 1)
+        if self.rotation_cost_s is not None and self.attack_gap_s is None:
+            raise InputError("needs --attack-gap, the mean time between break-ins", "--rotation-cost")
+
+
+def check_number(value: float | None, option: str, least: float, most: float = math.inf) -> None:
+    if value is not None and not (least <= value <= most and math.isfinite(value)):
+        allowed = f"of {least:g} or more" if most == math.inf else f"from {least:g} to {most:g}"
+        raise InputError(f"must be a finite number {allowed}, not {value:g}", option)

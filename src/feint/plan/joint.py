@@ -1,0 +1,80 @@
+"""Decoys and sampling against one intruder, chosen together: each changes where the other is worth most."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from feint.plan.board import Board
+from feint.routes.game import Floats, Indices
+from feint.routes.goal import Clock, Goal
+from feint.routes.ladders import Ladders, real_ladders, whole_ladders
+from feint.routes.program import Program
+from feint.routes.reply import best_reply
+from feint.routes.search import Effort, lower_level
+from feint.routes.whole import Placer
+from feint.sampling.rounding import NEAR_ENOUGH, Rounding
+from feint.sampling.solving import Sampling, best_sampling
+
+_EFFORT = Effort(branches=200, solves=60)
+_GAP = 1e-4
+
+
+@dataclass(frozen=True)
+class Joint:
+    decoys: Indices
+    sampling: Sampling
+    level: float
+
+
+class JointSearch:
+    def __init__(
+        self, board: Board, placer: Placer, strength: float, samples: float, decoys: int, clock: Clock
+    ):
+        self.board, self.placer, self.strength, self.samples, self.clock = (
+            board,
+            placer,
+            strength,
+            samples,
+            clock,
+        )
+        self.decoy_ladders = whole_ladders(placer.controls, decoys)
+        self.controls = board.samplers.controls(strength)
+        self.nothing = np.zeros(board.game.size)
+        most = self.decoy_ladders.node_weights(np.array([rungs[-1] for rungs in self.decoy_ladders.weights]))
+        self.goal = Goal(board.game, self.nothing, self.controls.added_to(most, self.controls.caps))
+        self.decoy_budget = decoys
+
+    def best(self, first_decoys: Indices) -> tuple[Joint, float]:
+        """The best plan found, and a level that none gets under.
+
+        The bound comes from the program with divisible rates. Coarse rates then get a search of their own.
+        """
+        best = self._sampled(first_decoys)
+        divisible = real_ladders(self.board.game.size, self.controls, self.samples)
+        found, proven = self._lower(divisible, best.level, self.goal.bottom, _GAP)
+        if found:
+            best = min(self._sampled(self._decoys_in(found[-1])), best, key=lambda joint: joint.level)
+        rounding = Rounding(best.sampling.relaxation, self.board.samplers, self.strength, self.samples)
+        rounding.offer(best.sampling.rates)
+        if best.level > proven + NEAR_ENOUGH and (candidates := rounding.candidates()).any():
+            whole = rounding.ladders(candidates, float(self.goal.demands(proven).max()))
+            for bought in self._lower(whole, best.level, proven, NEAR_ENOUGH)[0][-1:]:
+                rates = rounding.rounded_among(candidates, bought[len(first_decoys) :])
+                best = min(self._sampled(self._decoys_in(bought), rates), best, key=lambda joint: joint.level)
+        return best, proven
+
+    def _lower(self, rates: Ladders, reached: float, proven: float, gap: float) -> tuple[list[Floats], float]:
+        program = Program(self.board.game, self.decoy_ladders.beside(rates), self.nothing, self.clock)
+        return lower_level(program, self.goal, reached, proven, gap, _EFFORT)
+
+    def _decoys_in(self, bought: Floats) -> Indices:
+        return self.placer.top_up(
+            self.placer.units(bought[: len(self.decoy_ladders.weights)]), self.decoy_budget
+        )
+
+    def _sampled(self, decoys: Indices, start: Floats | None = None) -> Joint:
+        game, samplers = self.board.game, self.board.samplers
+        fixed = self.placer.controls.node_weights(decoys)
+        sampling = best_sampling(game, samplers, self.strength, fixed, self.samples, self.clock, start)
+        weights = fixed + samplers.node_weights(sampling.rates, self.strength, game.size)
+        return Joint(decoys, sampling, self.goal.level(best_reply(game, weights).weights))
