@@ -1,3 +1,159 @@
+"""`feint demo`, `feint plan` and `feint assess`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+from feint.cli.printing import AsJson, print_assumptions, print_json, say, table
+
+if TYPE_CHECKING:
+    from feint.model.plan import Assessment
+    from feint.model.site import Site
+
 app = typer.Typer()
+
+
+def _option(name: str, metavar: str, text: str) -> Any:
+    return typer.Option(name, metavar=metavar, help=text, show_default=False)
+
+
+_ANY_PLAN = 'A plan file, or a rate for every switch, such as "1 in 2000".'
+Files = Annotated[list[str], typer.Argument(metavar="FILE...", help="Any files that feint import reads.")]
+Output = Annotated[
+    Path | None, typer.Option("-o", "--output", help="A folder for plan.json and report.html.")
+]
+Entries = Annotated[
+    list[str] | None, _option("--entry", "ID", "Where an intruder starts: an id, name or glob.")
+]
+Targets = Annotated[
+    list[str] | None, _option("--target", "ID[=VALUE]", "What it is after, and what that is worth.")
+]
+Packets = Annotated[
+    float | None, _option("--packets", "M", "The packets that it sends. [default: 10000 and 20]")
+]
+Recall = Annotated[
+    str | None,
+    _option("--recall", "R|FILE", "The chance of recognising a sampled hostile packet. [default: 0.5]"),
+]
+Alarm = Annotated[
+    float | None,
+    _option("--decoy-alarm", "A", "The chance that a decoy, once picked, alarms. [default: 0.8]"),
+]
+AttackGap = Annotated[str | None, _option("--attack-gap", "DURATION", "The mean time between break-ins.")]
+RotationCost = Annotated[
+    str | None,
+    _option("--rotation-cost", "DURATION", "The protected time that one rotation of the decoys costs."),
+]
+Seed = Annotated[
+    int, typer.Option(hidden=True)
+]  # Planning draws no random number; scripts may still pass one.
+
+
+@app.command()
+def demo(
+    example: Annotated[str, typer.Argument(help="office, or testbed for a Kubernetes cluster.")] = "office",
+    output: Output = Path("feint-demo"),
+    as_json: AsJson = False,
+) -> None:
+    """Plan an example site that ships with Feint."""
+    from feint.demo.examples import run_example
+
+    _show(*run_example(example, output), as_json, output)
+
+
+@app.command()
+def plan(
+    files: Files,
+    samples: Annotated[float | None, _option("--samples", "B", "The budget, in samples a second.")] = None,
+    decoys: Annotated[int | None, _option("--decoys", "K", "The budget, in decoys.")] = None,
+    today: Annotated[str | None, _option("--today", "PLAN", f"What to compare with. {_ANY_PLAN}")] = None,
+    output: Output = None,
+    entry: Entries = None,
+    target: Targets = None,
+    packets: Packets = None,
+    recall: Recall = None,
+    decoy_alarm: Alarm = None,
+    attack_gap: AttackGap = None,
+    rotation_cost: RotationCost = None,
+    time_limit: Annotated[
+        str, typer.Option(metavar="DURATION", help="Then give the best plan so far.")
+    ] = "60",
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Say where to sample and stand decoys, with a proof."""
+    from feint.api import planning
+
+    network = planning.read_network(files)
+    made = planning.plan(
+        network,
+        samples=samples,
+        decoys=decoys,
+        today=today,
+        time_limit=time_limit,
+        output=output,
+        entries=entry,
+        targets=target,
+        packets=packets,
+        recall=recall,
+        decoy_alarm=decoy_alarm,
+        attack_gap=attack_gap,
+        rotation_cost=rotation_cost,
+    )
+    _show(made, network.site, as_json, output)
+
+
+@app.command()
+def assess(
+    files: Files,
+    plan: Annotated[str, _option("--plan", "PLAN", _ANY_PLAN)],
+    entry: Entries = None,
+    target: Targets = None,
+    packets: Packets = None,
+    recall: Recall = None,
+    decoy_alarm: Alarm = None,
+    attack_gap: AttackGap = None,
+    rotation_cost: RotationCost = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Give the exact worst case of any plan."""
+    from feint.api import planning
+
+    network = planning.read_network(files)
+    result = planning.assess(
+        network,
+        plan,
+        entries=entry,
+        targets=target,
+        packets=packets,
+        recall=recall,
+        decoy_alarm=decoy_alarm,
+        attack_gap=attack_gap,
+        rotation_cost=rotation_cost,
+    )
+    _show(result, network.site, as_json, None)
+
+
+def _show(result: "Assessment", site: "Site", as_json: bool, output: Path | None) -> None:
+    if as_json:
+        return print_json(result)
+    from feint.report.answer import Answer
+
+    answer = Answer(result, site)
+    say(answer.headline(), bold=True)
+    say(answer.guarantee())
+    say(f"Weakest route: {answer.route(answer.exposure.weakest_route)}")
+    for line in answer.advice() + answer.warnings(2):
+        say(line)
+    say()
+    say(f"The plan takes {answer.spending()}.", bold=True)
+    if answer.plan and result.sampling:
+        table(("Switch", "Samples", ""), answer.switches(), most=6)
+    if answer.plan and result.decoys:
+        table(("Segment", "Decoys", "Real hosts"), answer.segments(), most=6)
+    say()
+    print_assumptions(result.assumptions)
+    if answer.plan:
+        say(f"Report: {output / 'report.html'}" if output else "Add -o DIR for the report and the plan file.")

@@ -1,0 +1,153 @@
+"""`plan` and `assess`."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeAlias, TypedDict, Unpack
+
+from feint.errors import InputError
+from feint.files.networks import Imported, read_site
+from feint.files.output import write_files
+from feint.files.plan_file import read_deployment, to_deployment
+from feint.files.recall_file import read_recall
+from feint.files.records import to_json
+from feint.files.sources import PathLike, Sources
+from feint.model.plan import MOST_DECOYS, Assessment, Deployment, Plan
+from feint.model.site import Site
+from feint.model.threat import Threat, check_number
+from feint.plan import assessing
+from feint.plan.board import Board, lay_out
+from feint.plan.intruder import describe_intruder
+from feint.text import parse_duration
+
+Network: TypeAlias = Sources | Site | Imported
+AnyPlan: TypeAlias = PathLike | Mapping[str, Any] | Deployment | Plan
+
+
+class ThreatOptions(TypedDict, total=False):
+    """The command line's options of the same names. What is left out is assumed, and reported so."""
+
+    entries: str | Iterable[str] | None  # Ids, names, addresses or globs.
+    targets: str | Iterable[str] | Mapping[str, float] | None  # The same, with values.
+    packets: float | None
+    recall: float | PathLike | None  # A share, or a file that `measure_recall` wrote.
+    decoy_alarm: float | None
+    attack_gap: float | str | None  # Seconds, or a duration such as "14d".
+    rotation_cost: float | str | None
+
+
+def plan(
+    network: Network,
+    *,
+    samples: float | None = None,
+    decoys: int | None = None,
+    today: AnyPlan | None = None,
+    time_limit: float | str = 60,
+    output: PathLike | None = None,
+    **threat: Unpack[ThreatOptions],
+) -> Plan:
+    """The best plan for `samples` a second and `decoys`, with its exact worst case and a lower bound.
+
+    It is compared with the plan `today`, or else with the same budget spread evenly. With `output`, that
+    folder gets `plan.json` and `report.html`.
+    """
+    from feint.plan.planning import make_plan
+    from feint.routes.goal import Clock
+
+    check_number(samples, "--samples", 0)
+    check_number(decoys, "--decoys", 0, MOST_DECOYS)
+    limit_s = parse_duration(time_limit, "--time-limit")
+    current = None if today is None else _deployment(today)
+    sampling = decoys is None or bool(samples) or bool(current and current.sampling)
+    board, given = open_board(network, threat, sampling=sampling)
+    intruder = describe_intruder(given, decoys=bool(decoys or (current and current.decoys)))
+    comparison = None
+    if current:
+        then = describe_intruder(given, decoys=True, rotation=current.rotation)
+        defence = assessing.defence_of(board, current, _name(today, "--today"))
+        comparison = assessing.compare(board, then, defence, "today")
+    made = make_plan(board, intruder, samples, decoys, comparison, Clock(limit_s))
+    if output is not None:
+        from feint.report.plan_page import plan_page
+
+        page = plan_page(made, board.site)
+        write_files({Path(output, "plan.json"): to_json(made), Path(output, "report.html"): page})
+    return made
+
+
+def assess(network: Network, plan: AnyPlan, **threat: Unpack[ThreatOptions]) -> Assessment:
+    """The exact worst case of any plan: a file, a `Plan`, `{"sampling": {"core": 1000}}`, or "1 in 2000"."""
+    deployment = _deployment(plan)
+    sampling = bool(deployment.sampling) or not deployment.decoys
+    board, given = open_board(network, threat, sampling=sampling)
+    intruder = describe_intruder(given, decoys=bool(deployment.decoys), rotation=deployment.rotation)
+    defence = assessing.defence_of(board, deployment, _name(plan, "--plan"))
+    return assessing.assess(board, intruder, defence, sampling=sampling)
+
+
+def open_board(network: Network, options: ThreatOptions, *, sampling: bool = True) -> tuple[Board, Threat]:
+    """Read the site and the threat, and lay them out as a route game."""
+    threat, notes = _threat(options)
+    imported = read_network(network)
+    board = lay_out(imported.site, threat, sampling=sampling)
+    return replace(board, notes=(*imported.notes, *notes, *board.notes)), threat
+
+
+def read_network(network: Network) -> Imported:
+    """Read the files once, to plan on them many times."""
+    if isinstance(network, Site):
+        return Imported(network, ())
+    return network if isinstance(network, Imported) else read_site(network)
+
+
+def _threat(options: ThreatOptions) -> tuple[Threat, tuple[str, ...]]:
+    if unknown := options.keys() - ThreatOptions.__annotations__.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    targets, recall, notes = options.get("targets"), options.get("recall"), tuple[str, ...]()
+    if isinstance(targets, Mapping):
+        targets = [f"{name}={value}" for name, value in targets.items()]
+    if isinstance(recall, str | os.PathLike):
+        recall, notes = _recall(recall)
+    gap, cost = options.get("attack_gap"), options.get("rotation_cost")
+    return Threat(
+        entries=_words(options.get("entries")),
+        targets=_words(targets),
+        packets=options.get("packets"),
+        recall=recall,
+        decoy_alarm=options.get("decoy_alarm"),
+        attack_gap_s=None if gap is None else parse_duration(gap, "--attack-gap"),
+        rotation_cost_s=None if cost is None else parse_duration(cost, "--rotation-cost"),
+    ), notes
+
+
+def _recall(given: PathLike) -> tuple[float, tuple[str, ...]]:
+    try:
+        return float(str(given)), ()
+    except ValueError:
+        if not Path(given).is_file():
+            raise InputError(f'"{given}" is neither a share such as 0.5 nor a file', "--recall") from None
+    measured = read_recall(Path(given))
+    return measured.recall, (measured.statement,)
+
+
+def _words(given: str | Iterable[str] | None) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(map(str, given or ()))
+
+
+def _deployment(given: AnyPlan) -> Deployment:
+    if isinstance(given, Deployment):
+        return given
+    if isinstance(given, Plan):
+        return Deployment(given.sampling, given.decoys, given.rotation)
+    if isinstance(given, Mapping):
+        return to_deployment(dict(given), Path("the plan"))
+    everywhere = re.fullmatch(r"1 ?(?:in|/|:) ?(\d[\d,]*)", str(given).strip().lower())
+    if everywhere and not Path(given).exists():
+        return to_deployment({"sampling": {"*": int(everywhere[1].replace(",", ""))}}, Path(given))
+    return read_deployment(given)
+
+
+def _name(given: AnyPlan | None, option: str) -> str:
+    return str(given) if isinstance(given, str | os.PathLike) else option

@@ -1,0 +1,64 @@
+# A made-up company: a head office, a branch, a perimeter network and a data centre.
+version: 1
+nodes:
+  - {id: vpn, name: VPN gateway, kind: host, segment: remote, address: 10.0.1.10, entry: true, services: [443/tcp]}
+  - {id: web, name: Web shop, kind: host, segment: perimeter, address: 10.0.2.10, entry: true, services: [80/tcp, 443/tcp]}
+  - {id: mail, name: Mail relay, kind: host, segment: perimeter, address: 10.0.2.11, services: [25/tcp]}
+  - {id: kiosk, name: Branch kiosk, kind: host, segment: branch, address: 10.0.3.10, entry: true}
+  - {id: till, name: Branch till, kind: host, segment: branch, address: 10.0.3.11, services: [3389/tcp]}
+  - {id: sales, name: Sales desk, kind: host, segment: desks, address: 10.0.4.10, services: [3389/tcp]}
+  - {id: finance, name: Finance desk, kind: host, segment: desks, address: 10.0.4.11, services: [3389/tcp]}
+  - {id: printer, name: Printer, kind: host, segment: desks, address: 10.0.4.12, services: [80/tcp]}
+  - {id: jump, name: Jump host, kind: host, segment: admin, address: 10.0.5.10, services: [22/tcp]}
+  - {id: backup, name: Backup server, kind: host, segment: admin, address: 10.0.5.11, value: 40, services: [22/tcp, 873/tcp]}
+  - {id: orders, name: Order service, kind: host, segment: apps, address: 10.0.6.10, services: [22/tcp, 8080/tcp]}
+  - {id: files, name: File server, kind: host, segment: apps, address: 10.0.6.11, value: 30, services: [21/tcp, 445/tcp]}
+  - {id: erp, name: ERP database, kind: host, segment: data, address: 10.0.7.10, value: 100, services: [22/tcp, 5432/tcp]}
+  - {id: directory, name: Directory, kind: host, segment: data, address: 10.0.7.11, value: 60, services: [22/tcp, 389/tcp]}
+  - {id: edge, name: Edge firewall, kind: firewall, load: 30000, bridge: br-edge}
+  - {id: wan, name: Branch router, kind: router, load: 6000, bridge: br-wan}
+  - {id: core-a, name: Core A, kind: switch, load: 220000, bridge: br-core-a}
+  - {id: core-b, name: Core B, kind: switch, load: 180000, bridge: br-core-b}
+  - {id: floor, name: Office switch, kind: switch, load: 40000, can_sample: false}
+  - {id: admin-switch, name: Admin switch, kind: switch, load: 4000, bridge: br-admin}
+  - {id: app-switch, name: App switch, kind: switch, load: 90000, bridge: br-apps}
+  - {id: data-switch, name: Data switch, kind: switch, load: 25000, bridge: br-data}
+links:
+  - [vpn, edge]
+  - [web, edge]
+  - [mail, edge]
+  - [kiosk, wan]
+  - [till, wan]
+  - [edge, core-a]
+  - [edge, core-b]
+  - [wan, core-b]
+  - [core-a, core-b]
+  - [core-a, floor]
+  - [core-a, admin-switch]
+  - [core-a, app-switch]
+  - [core-b, app-switch]
+  - [core-a, data-switch]
+  - [core-b, data-switch]
+  - [floor, sales]
+  - [floor, finance]
+  - [floor, printer]
+  - [admin-switch, jump]
+  - [admin-switch, backup]
+  - [app-switch, orders]
+  - [app-switch, files]
+  - [data-switch, erp]
+  - [data-switch, directory]
+allows:
+  - [vpn, jump]
+  - [vpn, sales]
+  - [web, orders]
+  - [kiosk, orders]
+  - [till, orders]
+  - [sales, files]
+  - [finance, erp]
+  - [finance, directory]
+  - [orders, erp]
+  - [backup, erp]
+  - [backup, files]
+  - [jump, directory]
+isolated: [data]
