@@ -1,0 +1,136 @@
+"""Standing traps on a host: plan them from audit logs, replay logs through them, export their rules."""
+
+import json
+import math
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from feint.deploy import auditd, sysmon
+from feint.errors import InputError
+from feint.files.allow_file import read_allow_list
+from feint.files.hosts.logs import read_events
+from feint.files.output import write_files
+from feint.files.records import to_json
+from feint.files.sources import PathLike, Sources
+from feint.files.trap_plan_file import read_trap_deployment
+from feint.model.events import Events, is_windows_name
+from feint.model.flow_graph import FlowGraph
+from feint.model.trap_plan import Replay, TrapDeployment, TrapPlan
+from feint.traps import replay
+from feint.traps.graph import build_graph
+from feint.traps.roles import Roles, assign_roles, require_matches
+
+REFUSED_FILE = "NO-RULE-FOR.txt"
+
+_Globs = str | Iterable[str]
+
+
+def flow_graph(logs: Sources, *, entries: _Globs = (), targets: _Globs = ()) -> FlowGraph:
+    """The routes that information took, in time order, from entries to targets in auditd, Sysmon or CDM logs.
+
+    Globs match paths, executables and `address:port`. Without them the entries are network input, and the
+    targets are credential stores and outbound connections.
+    """
+    events = read_events(logs)
+    return build_graph(events, _checked_roles(events, _listed(entries), _listed(targets), ()))
+
+
+def plan_traps(
+    logs: Sources,
+    *,
+    entries: _Globs = (),
+    targets: _Globs = (),
+    events_per_s: float | None = None,
+    miss_rate: float | None = None,
+    avoid: _Globs = (),
+    output: PathLike | None = None,
+) -> TrapPlan:
+    """The programs and files to trap, within `events_per_s`, against the routes of `flow_graph`.
+
+    A trap misses `miss_rate` of what crosses it, and none stands on what `avoid` matches.
+    The folder `output` gets `plan.json` and `report.html`.
+    """
+    from feint.traps import standing
+
+    if events_per_s is not None and not 0 <= events_per_s < math.inf:
+        raise InputError(f"{events_per_s} is not a number of events a second, 0 or more", "--events")
+    if miss_rate is not None and not 0 <= miss_rate < 1:
+        raise InputError(f"{miss_rate} is not a share from 0 up to, but not, 1", "--miss-rate")
+    events, entries, targets = read_events(logs), _listed(entries), _listed(targets)
+    roles = _checked_roles(events, entries, targets, _listed(avoid))
+    graph = build_graph(events, roles)
+    plan = standing.plan_traps(events, graph, roles, events_per_s, miss_rate)
+    plan = replace(plan, entry_globs=entries, target_globs=targets)
+    if output is not None:
+        from feint.report.traps import trap_plan_page
+
+        folder = Path(output)
+        write_files(
+            {folder / "plan.json": to_json(plan), folder / "report.html": trap_plan_page(plan, graph)}
+        )
+    return plan
+
+
+def replay_traps(
+    logs: Sources,
+    plan: PathLike | TrapDeployment,
+    *,
+    baseline: Sources = (),
+    entries: _Globs = (),
+    targets: _Globs = (),
+    allow: _Globs = (),
+    allow_files: Sources = (),
+    report: PathLike | None = None,
+) -> Replay:
+    """Follow taint through the logs, and alert where it crosses one of the plan's traps.
+
+    A flow that the `baseline` logs show, or that `allow` permits (`WHO` or `WHO -> WHOM`), raises no alert.
+    `entries` and `targets` replace the plan's. `report` names a page to write.
+    """
+    plan = plan if isinstance(plan, TrapDeployment) else read_trap_deployment(plan)
+    allowed = read_allow_list(allow, allow_files)
+    known = replay.known_flows(read_events(baseline)) if baseline else set()
+    events = read_events(logs)
+    roles = assign_roles(events, _listed(entries) or plan.entry_globs, _listed(targets) or plan.target_globs)
+    result = replay.replay_traps(events, roles, plan.traps, known, allowed)
+    if report is not None:
+        from feint.report.traps import replay_page
+
+        write_files({Path(report): replay_page(result)})
+    return result
+
+
+def export_traps(plan: PathLike, to: str, output: PathLike) -> list[Path]:
+    """Write a trap plan's rules for `auditd` or `sysmon` into the folder `output`. Nothing is loaded.
+
+    An intruder can pick a name that no rule can hold. That must not block the other rules, so each such name
+    is refused on its own, with the reason, in a second file: `auditd-NO-RULE-FOR.txt` or `sysmon-NO-RULE-FOR.txt`.
+    """
+    if to not in ("auditd", "sysmon"):
+        raise InputError(f'"{to}" is not auditd or sysmon', "--to")
+    traps, system = read_trap_deployment(plan), auditd if to == "auditd" else sysmon
+    if system is auditd and traps.traps and all(map(is_windows_name, traps.traps)):
+        raise InputError("these traps are on a Windows host; export them --to sysmon", plan)
+    rules = auditd.auditd_rules(traps) if system is auditd else sysmon.sysmon_config(traps)
+    contents = {Path(output) / system.FILE_NAME: rules}
+    names = dict.fromkeys([*traps.traps, *(feeder.name for feeder in traps.feeders)])
+    if refusals := [f"{json.dumps(name)}: {why}\n" for name in names if (why := system.why_unnameable(name))]:
+        contents[Path(output) / f"{to}-{REFUSED_FILE}"] = "".join(refusals)
+    return write_files(contents)
+
+
+def _listed(globs: _Globs) -> tuple[str, ...]:
+    return (globs,) if isinstance(globs, str) else tuple(globs)
+
+
+def _checked_roles(
+    events: Events, entries: tuple[str, ...], targets: tuple[str, ...], avoid: tuple[str, ...]
+) -> Roles:
+    require_matches(events, entries, "--entry")
+    require_matches(events, targets, "--target")
+    roles = assign_roles(events, entries, targets, avoid)
+    if entries and not roles.entries.any():
+        raise InputError("everything that it matches is also a target", "--entry")
+    return roles

@@ -1,0 +1,80 @@
+"""What hosts' audit logs say moved where, in order, whatever their format.
+
+An *entity* is one run of one program, or one file from creation to deletion. Entities with the same kind
+and name share a *label*: the runs of `/usr/bin/dash` are many entities and one label.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+UNKNOWN_PROGRAM = "<unknown process>"
+_BATCH = 1 << 16
+
+
+class Kind(IntEnum):
+    PROCESS = 0
+    FILE = 1
+    CHANNEL = 2  # A pipe, a Unix socket or a loopback port.
+    INBOUND = 3  # A peer that called this host. From here on, what is written cannot be read back.
+    OUTBOUND = 4  # A peer that this host called.
+    DEVICE = 5  # Also /proc, /sys and registry values.
+
+
+class Operation(IntEnum):
+    """How a flow was made. One end of every flow is a process."""
+
+    START = 0  # From a parent to its child, or from a process to the program that it becomes.
+    CONNECT = 1  # To or from a peer, as a connection opens.
+    RUN = 2  # From a program's file to its process.
+    READ = 3
+    WRITE = 4
+    INJECT = 5  # A process runs code in another.
+    TOUCH = 6  # Reaches its end and leaves nothing there: a deletion, a look at another's memory.
+
+
+class LogSummary(Struct, frozen=True):
+    """`events` is `used` plus all of `skipped`. `span_s` leaves out long silences."""
+
+    formats: tuple[str, ...]
+    events: int
+    used: int
+    skipped: dict[str, int]
+    span_s: float
+
+
+@dataclass(frozen=True)
+class Events:
+    names: list[str]  # Of each label.
+    kinds: NDArray[np.int64]  # Of each label.
+    event_counts: NDArray[np.int64]  # Of each label: the events that a program made, or that used a file.
+    label_of: NDArray[np.int64]  # Of each entity.
+    flows: NDArray[np.int64]  # Rows of (microseconds since 1970, source, sink, operation), in a host's order.
+    summary: LogSummary
+    machine: str | None = None  # The architecture in an auditd log, as `uname -m` spells it.
+    logs_transfers: bool = False  # Whether auditd logged reads and writes, and not only opens.
+
+    def each_flow(self) -> Iterator[tuple[int, int, int, int]]:
+        for start in range(0, len(self.flows), _BATCH):
+            yield from zip(*self.flows[start : start + _BATCH].T.tolist(), strict=True)
+
+
+def is_windows_name(name: str) -> bool:
+    return "\\" in name and not name.startswith("/")
+
+
+def name_key(name: str) -> str:
+    """Equal for two spellings of one name: Windows ignores letter case."""
+    return name.lower() if is_windows_name(name) else name
+
+
+def base_name(name: str) -> str:
+    return name.rpartition("\\" if is_windows_name(name) else "/")[2] or name
+
+
+def without_port(peer: str) -> str:
+    return peer.rpartition(":")[0].strip("[]")
