@@ -52,19 +52,23 @@ class ActorCritic(Learner):
 
     def gather(self, task: Task, state: State, key: Array) -> tuple[State, Experience]:
         games, moves = play(task, state.policy, state.games, key, self.round_steps)
-        seen = jnp.concatenate([moves.observation, jax.vmap(task.observe)(games.states)[None]])
-        values = forward(state.memory.critic, seen)[..., 0]
+        observation, allowed, action, _, _, scores = jax.tree.map(lambda x: jax.lax.collapse(x, 0, 2), moves)
+        seen = jnp.concatenate([observation, jax.vmap(task.observe)(games.states)])
+        values = forward(state.memory.critic, seen).reshape(-1, self.games)
         rewards = self.reward_scale * (moves.rewards * task.weights).sum(-1)
-        advantage = advantages(rewards, values, self.discount * ~moves.done, self.trace_decay)
-        log_chance, _ = log_chance_and_entropy(state.policy, moves.observation, moves.allowed, moves.action)
-        experience = Experience(*moves[:3], log_chance, advantage, advantage + values[:-1])
-        return state._replace(games=games), jax.tree.map(lambda x: jax.lax.collapse(x, 0, 2), experience)
+        advantage = advantages(rewards, values, self.discount * ~moves.done, self.trace_decay).ravel()
+        log_chance, _ = log_chance_and_entropy(state.policy, scores, allowed, action)
+        value = advantage + values[:-1].ravel()
+        return state._replace(games=games), Experience(
+            observation, allowed, action, log_chance, advantage, value
+        )
 
     def improve(self, state: State, batch: Experience, remaining: Array) -> State:
         """One step for the policy and one for the critic."""
 
         def policy_loss(policy: Policy) -> Array:
-            log_chance, entropy = log_chance_and_entropy(policy, *batch[:3])
+            scores = forward(policy.network, batch.observation)
+            log_chance, entropy = log_chance_and_entropy(policy, scores, batch.allowed, batch.action)
             return -(self.gain(log_chance, batch) + self.entropy_bonus * entropy).mean()
 
         def critic_loss(critic: Network) -> Array:
@@ -93,10 +97,9 @@ def advantages(rewards: Array, values: Array, discounts: Array, trace_decay: flo
 
 
 def log_chance_and_entropy(
-    policy: Policy, observation: Array, allowed: Array | None, action: Array
+    policy: Policy, scores: Array, allowed: Array | None, action: Array
 ) -> tuple[Array, Array]:
     """For continuous actions, both are those of the normal distribution before tanh, less constants."""
-    scores = forward(policy.network, observation)
     if policy.continuous:
         entropy = jnp.log(policy.noise).sum()
         return -jnp.square((action - scores) / policy.noise).sum(-1) / 2 - entropy, entropy

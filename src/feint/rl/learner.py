@@ -12,7 +12,7 @@ from jax import Array
 
 from feint.errors import InputError
 from feint.rl.network import new_network
-from feint.rl.playing import Games
+from feint.rl.playing import Games, new_key
 from feint.rl.policy import Policy
 from feint.rl.task import Task, observation_size
 
@@ -88,7 +88,7 @@ def _compiled_rounds(fixed: tuple[Learner, Task, Array, Array], state: State) ->
     learner, task, seed, (first, last, start, stop) = fixed
 
     def one_round(index: Array, state: State) -> State:
-        key = jax.random.fold_in(jax.random.key(seed), index)
+        key = jax.random.fold_in(new_key(seed), index)
         return learner.learn(task, state, key, (stop - index) / (stop - start))
 
     return jax.lax.fori_loop(first, last, one_round, state)

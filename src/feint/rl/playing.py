@@ -29,6 +29,12 @@ class Moves(NamedTuple):
     action: Array  # If continuous, before tanh.
     rewards: Array
     done: Array
+    scores: Array | None  # The policy's, before noise.
+
+
+def new_key(seed: Array | int) -> Array:
+    """Philox (Salmon et al. 2011) compiles to one pass on a CPU, where JAX's default compiles to a loop."""
+    return jax.random.key(seed, impl="philox4x32")
 
 
 def metric_names(task: Task) -> list[str]:
@@ -41,7 +47,7 @@ def metric_names(task: Task) -> list[str]:
 
 @eqx.filter_jit
 def new_games(task: Task, count: int, seed: Array) -> Games:
-    states = jax.vmap(task.reset)(jax.random.split(jax.random.key(seed), count))
+    states = jax.vmap(task.reset)(jax.random.split(new_key(seed), count))
     tally = jnp.zeros((count, task.weights.size + len(metric_names(task))))
     return Games(states, tally, tally, jnp.zeros(count, jnp.int32))
 
@@ -61,13 +67,14 @@ def play(
     def move(games: Games, chance: tuple[Array, Array, Array | None]) -> tuple[Games, Moves]:
         keys, draw, explore = chance
         observation, allowed = jax.vmap(task.observe)(games.states), jax.vmap(task.allowed)(games.states)
-        noisy_scores = forward(policy.network, observation) + policy.noise * draw
+        scores = forward(policy.network, observation)
+        noisy_scores = scores + policy.noise * draw
         if explore is not None:
             noisy_scores = jnp.where(explore, draw, noisy_scores)
         action = policy.action(noisy_scores, allowed)
         games, step = jax.vmap(lambda *one: _advance(task, *one))(games, keys, action)
         kept_action = noisy_scores if task.continuous else action
-        return games, Moves(observation, allowed, kept_action, step.rewards, step.done)
+        return games, Moves(observation, allowed, kept_action, step.rewards, step.done, scores)
 
     return jax.lax.scan(move, games, (jax.random.split(task_key, (*shape, 2)), draws, explores))
 

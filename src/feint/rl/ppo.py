@@ -5,6 +5,7 @@ from typing import ClassVar
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from feint.errors import InputError
@@ -33,10 +34,20 @@ class PPO(ActorCritic):
     def learn(self, task: Task, state: State, key: Array, remaining: Array) -> State:
         playing_key, shuffling_key = jax.random.split(key)
         state, experience = self.gather(task, state, playing_key)
-        rows = jnp.tile(jnp.arange(self.games * self.round_steps), (self.epochs, 1))
-        batches = jax.random.permutation(shuffling_key, rows, axis=1, independent=True)
+        batches = shuffles(shuffling_key, self.epochs, self.games * self.round_steps)
 
         def improve(state: State, rows: Array) -> tuple[State, None]:
             return self.improve(state, jax.tree.map(lambda x: x[rows], experience), remaining), None
 
         return jax.lax.scan(improve, state, batches.reshape(-1, self.batch))[0]
+
+
+def shuffles(key: Array, count: int, rows: int) -> Array:
+    """`count` orders of `rows` rows, each (start + stride * i) mod rows, with a stride prime to `rows`.
+
+    Every batch then draws evenly on all the games. A full shuffle is a sort, and would be a quarter of all the work.
+    """
+    strides = np.arange(1, min(rows + 1, 2**31 // rows))
+    strides = jnp.array(strides[np.gcd(strides, rows) == 1])
+    which, start = jax.random.bits(key, (2, count, 1))
+    return (start % rows + strides[which % strides.size] * jnp.arange(rows)) % rows

@@ -65,6 +65,7 @@ class OffPolicy(Learner):
     def new_replay(self, task: Task, policy: Policy, games: Games) -> Replay:
         rows = -(-self.replay_steps // (self.games * self.round_steps)) * self.round_steps
         _, moves = jax.eval_shape(lambda: play(task, policy, games, jax.random.key(0), 1))
+        moves = moves._replace(scores=None)
         return Replay(
             jax.tree.map(lambda x: np.zeros((rows, *x.shape[1:]), x.dtype), moves),
             jax.device_put(np.int32(0)),
@@ -75,7 +76,7 @@ class OffPolicy(Learner):
         early = jnp.maximum(0, 1 - (1 - remaining) / EXPLORING_SHARE)
         exploration = jnp.maximum(self.exploration, early * self.first_exploration)
         games, moves = play(task, state.policy, state.games, playing_key, self.round_steps, exploration)
-        replay = _add(state.memory.replay, moves)
+        replay = _add(state.memory.replay, moves._replace(scores=None))
         batches = self.sample(replay, self.reward_scale * task.weights, sampling_key)
         (policy, networks), _ = jax.lax.scan(
             lambda learned, batch: (self.update(*learned, batch, remaining), None),
