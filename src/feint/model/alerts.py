@@ -1,5 +1,6 @@
 """Alerts, and the incidents that they are grouped into. A party is an address, a process or a file."""
 
+import math
 from datetime import UTC, datetime, timedelta
 
 from msgspec import Struct
@@ -48,3 +49,11 @@ def parties(named: tuple[str, ...], more: int, most: int = 2) -> str:
     """Such as "10.0.0.1, 10.0.0.2 and 3,000 more"."""
     rest = more + len(named[most:])
     return ", ".join(named[:most]) + (f" and {rest:,} more" if rest else "")
+
+
+def when(alert: Alert) -> str:
+    """Such as "2017-07-03 11:57:41 to 12:03:00", or nothing if the input had no times."""
+    if math.isnan(alert.start_s):
+        return ""
+    start, end = clock_time(alert.start_s), clock_time(alert.end_s)
+    return start if start == end else f"{start} to {end.removeprefix(start[:11])}"

@@ -19,6 +19,8 @@ class Thresholds(Struct, frozen=True):
     expected_a_day: Estimate
     supported: bool
     statement: str
+    skipped: dict[str, int] = {}
+    notes: tuple[str, ...] = ()
 
 
 class Thinning(Struct, frozen=True):
@@ -42,4 +44,3 @@ class MeasuredRecall(Struct, frozen=True):
     recall: Annotated[float, Meta(ge=0, le=1)]
     statement: str
     thinnings: tuple[Thinning, ...] = ()
-    notes: tuple[str, ...] = ()

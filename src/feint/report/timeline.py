@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from feint.model.alerts import Incident, clock_time, parties
+from feint.model.alerts import Incident, clock_time, parties, when
 
 _LEFT, _RIGHT, _LANE_HEIGHT, _MOST_LANES, _LABEL_LENGTH = 200, 700, 22, 30, 30
 
@@ -32,6 +32,8 @@ class Timeline:
 
 def timeline(incidents: Sequence[Incident], span_s: tuple[float, float] | None = None) -> Timeline:
     """`span_s` is the stretch that was watched, if it is longer than that of the incidents."""
+    rows = [_row(incident) for incident in incidents]
+    incidents = [incident for incident in incidents if when(incident)]
     times = [t for incident in incidents for t in (incident.start_s, incident.end_s)] + list(span_s or ())
     first_s = min(times, default=0.0)
     length_s = max(max(times, default=0.0) - first_s, 4.0)
@@ -55,7 +57,7 @@ def timeline(incidents: Sequence[Incident], span_s: tuple[float, float] | None =
         ticks=[(place(mark), *clock_time(mark).partition(" ")[::2]) for mark in marks],
         kinds=kinds,
         height=_LANE_HEIGHT * len(lane_y),
-        rows=[_row(incident) for incident in incidents],
+        rows=rows,
     )
 
 
@@ -64,9 +66,8 @@ def _shorten(name: str) -> str:
 
 
 def _row(incident: Incident) -> tuple[str, ...]:
-    start, end = clock_time(incident.start_s), clock_time(incident.end_s)
     return (
-        start if start == end else f"{start} to {end.removeprefix(start[:11])}",
+        when(incident),
         incident.kind,
         parties(incident.sources, incident.more_sources),
         parties(incident.targets, incident.more_targets),

@@ -1,0 +1,103 @@
+"""Trains a detector on labelled flows, and scores one."""
+
+from pathlib import Path
+from typing import get_args
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from feint.api.traffic import naming, read_traffic
+from feint.detect import learned
+from feint.detect.context import has_context
+from feint.detect.forecast import PERIOD_S
+from feint.detect.labels import label_classes, true_classes
+from feint.errors import InputError
+from feint.files.detector_file import read_detector
+from feint.files.output import write_files
+from feint.files.records import to_json
+from feint.files.sources import PathLike, Sources
+from feint.model.detector import Epoch, Kind
+from feint.model.flows import Flows
+from feint.text import parse_duration
+
+
+class Training(Struct, frozen=True):
+    """`labels` gives the class that each label was taken for; rows with none only serve as context."""
+
+    output: Path
+    kind: Kind
+    rows: int
+    unlabelled_rows: int
+    labels: dict[str, str]
+    meter: str
+    features: tuple[str, ...]
+    context: bool
+    epochs: tuple[Epoch, ...]
+    skipped: dict[str, int]
+    notes: tuple[str, ...]
+
+
+class Scoring(learned.Score, frozen=True):
+    """`shuffled_context` is the score when each flow has another's addresses and time, if they matter."""
+
+    shuffled_context: learned.Score | None
+    next_period_probability: float | None
+    unlabelled_rows: int
+    skipped: dict[str, int]
+    notes: tuple[str, ...]
+
+
+def train_detector(
+    labelled: Sources | Flows,
+    output: PathLike,
+    *,
+    kind: Kind = "trees",
+    period: str | float = PERIOD_S,
+    seed: int = 0,
+) -> Training:
+    """Learn the classes Benign, DoS, DDoS, PortScan and Other, and write the model to `output`.
+
+    The model also learns the chance of an anomaly in the next `period`. "cnn-lstm" needs the JAX extra.
+    """
+    if kind not in get_args(Kind):
+        raise InputError(f'"{kind}" is neither trees nor cnn-lstm', "--kind")
+    period_s = parse_duration(period, "--period")
+    if Path(output).is_dir():
+        raise InputError("is a folder; name a file to write", output)
+    flows, name = read_traffic(labelled, 1, features=True, outputs=(output,))
+    with naming(name):
+        detector = learned.train(flows, kind, seed, period_s)
+    write_files({Path(output): to_json(detector)})
+    unlabelled = int((true_classes(flows.table) < 0).sum())
+    return Training(
+        output=Path(output),
+        kind=kind,
+        rows=len(flows) - unlabelled,
+        unlabelled_rows=unlabelled,
+        labels=label_classes(flows.table),
+        meter=detector.meter,
+        features=detector.features,
+        context=detector.context,
+        epochs=detector.epochs,
+        skipped=flows.tally.skipped,
+        notes=flows.notes,
+    )
+
+
+def score_detector(labelled: Sources | Flows, model: PathLike, *, seed: int = 0) -> Scoring:
+    """Compare a model's verdicts with the labels. Only flows that it did not learn from give a fair score."""
+    detector = read_detector(model)
+    flows, name = read_traffic(labelled, 1, features=True)
+    with naming(name):
+        truth, verdicts = true_classes(flows.table), learned.judge(detector, flows)
+    shuffled = None
+    if detector.context and has_context(flows.table).any():
+        shuffled = learned.score(learned.judge(detector, learned.shuffle_context(flows, seed)), truth)
+    return Scoring(
+        **asdict(learned.score(verdicts, truth)),
+        shuffled_context=shuffled,
+        next_period_probability=None if verdicts.next_period is None else float(verdicts.next_period[-1]),
+        unlabelled_rows=int((truth < 0).sum()),
+        skipped=flows.tally.skipped,
+        notes=flows.notes,
+    )

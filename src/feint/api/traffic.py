@@ -1,0 +1,51 @@
+"""How the detector's verbs take their traffic: as files, or as `Flows` that were read before."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+from msgspec.structs import replace
+
+from feint.errors import InputError
+from feint.files.sources import PathLike, Sources
+from feint.files.traffic import read_flows
+from feint.model.flows import Flows
+from feint.text import listing
+
+
+def read_traffic(
+    traffic: Sources | Flows, sampling_rate: int, *, features: bool, outputs: Iterable[PathLike | None] = ()
+) -> tuple[Flows, str | None]:
+    """The flows, and what to call them in a message. None of `outputs` may be an input."""
+    if sampling_rate < 1:
+        raise InputError("must be a whole number from 1", "--sampling-rate")
+    if isinstance(traffic, Flows):
+        flows, name = traffic, None
+    else:
+        sources = [traffic] if isinstance(traffic, str | os.PathLike) else list(traffic)
+        refuse_to_overwrite(sources, outputs)
+        flows = read_flows(sources, features=features, unstated_rate=sampling_rate)
+        name = listing([str(source) for source in sources], 3)
+    if not len(flows):
+        raise InputError("holds no flow", name)
+    unstated = (pl.col("sampling_rate") == 1) & ~pl.col("meter").is_in(["sflow", "netflow"])
+    rates = pl.when(unstated).then(float(sampling_rate)).otherwise("sampling_rate")
+    return replace(flows, table=flows.table.with_columns(sampling_rate=rates)), name
+
+
+def refuse_to_overwrite(sources: Iterable[PathLike], outputs: Iterable[PathLike | None]) -> None:
+    inputs = {Path(source).resolve() for source in sources}
+    for output in outputs:
+        if output is not None and Path(output).resolve() in inputs:
+            raise InputError("is one of the inputs; name another file to write", output)
+
+
+@contextmanager
+def naming(source: str | None) -> Iterator[None]:
+    """Puts the input's name on the errors of a job, which sees only flows."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(error.cause, error.source or source, error.place) from error

@@ -1,0 +1,127 @@
+"""From flows to alerts: by the rules, which need no training, or by a model's verdicts."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from feint.detect.floods import FLOODS
+from feint.detect.rule import Rule
+from feint.detect.scans import SCANS, VERTICAL_SCAN
+from feint.detect.windows import firing_rows
+from feint.incidents.grouping import QUIET_GAP_S
+from feint.model.alerts import NAMED_PARTIES, Alert
+from feint.text import count, duration, listing, number
+
+RULES = (*SCANS, *FLOODS)
+
+_MOST_PROBES_A_PORT = 8  # Past this, a source is flooding the ports, not scanning them.
+_LEAST_DISTRIBUTED_SHARE = (
+    0.2  # A flood is distributed when this much of it is not from its top three sources.
+)
+
+
+@dataclass(frozen=True)
+class Findings:
+    """`verdicts` has the `row` and the `class` of each flow that is evidence for an alert."""
+
+    alerts: list[Alert]
+    verdicts: pl.DataFrame
+
+
+def fire_rules(
+    contacts: pl.DataFrame, factors: Mapping[str, float], clock_step_s: float
+) -> Iterator[tuple[Rule, pl.DataFrame]]:
+    """Each rule that fires, with its evidence. `factors` multiply the named rules' thresholds."""
+    for rule in RULES:
+        rows = firing_rows(contacts, rule, factors.get(rule.name, 1.0), clock_step_s)
+        if rows is not None and rule is VERTICAL_SCAN:
+            repeats = (pl.len() / pl.col("dst_port").n_unique()).over("src", "dst", pl.col("start_s") // 60)
+            rows = rows.filter(repeats <= _MOST_PROBES_A_PORT)
+            contacts = contacts.join(rows.select("row"), "row", how="anti")  # A scan is not also a flood.
+        if rows is not None and rows.height:
+            yield rule, rows
+
+
+def apply_rules(contacts: pl.DataFrame, factors: Mapping[str, float], clock_step_s: float) -> Findings:
+    alerts, verdicts = [], [pl.DataFrame(schema={"row": pl.UInt32, "class": pl.String})]
+    for rule, rows in fire_rules(contacts, factors, clock_step_s):
+        rows, factor = in_runs(rows, rule.subject), factors.get(rule.name, 1.0)
+        kinds = {}
+        for run in _summaries(rows, rule.port):
+            is_distributed = run["beyond_top_sources"] >= _LEAST_DISTRIBUTED_SHARE
+            kinds[run["run"]] = "PortScan" if rule.subject == "src" else "DDoS" if is_distributed else "DoS"
+            strength = run["strength"] / factor
+            alerts.append(
+                _alert(run, kinds[run["run"]], rule.subject, _reason(rule, run, strength), strength)
+            )
+        verdicts.append(rows.select("row", pl.col("run").replace_strict(kinds).alias("class")))
+    return Findings(alerts, pl.concat(verdicts).unique("row", keep="first"))
+
+
+def model_alerts(flagged: pl.DataFrame) -> list[Alert]:
+    """From flows with addresses and times that have a hostile `class`, and its `probability`."""
+    alerts = []
+    flagged = flagged.with_columns(strength="probability", count=0, window_s=0)
+    for (kind,), rows in flagged.group_by("class", maintain_order=True):
+        subject = "dst" if kind in ("DoS", "DDoS") else "src"
+        for run in _summaries(in_runs(rows, subject), "dst_port"):
+            why = f"The model classed {count(run['flows'], 'flow')} to port {_ports(run)} as {kind}"
+            alerts.append(_alert(run, kind, subject, why, run["strength"]))
+    return alerts
+
+
+def in_runs(rows: pl.DataFrame, subject: str) -> pl.DataFrame:
+    """With `run`, which changes with the subject, and after a quiet gap (or window, if that is longer)."""
+    quiet_s = pl.col("start_s") - pl.col("end_s").cum_max().shift().over(subject)
+    begins = (quiet_s > pl.col("window_s").clip(QUIET_GAP_S)).fill_null(True)
+    return rows.sort(subject, "start_s", "row").with_columns(run=begins.cum_sum())
+
+
+def _summaries(rows: pl.DataFrame, port: str) -> Iterator[dict[str, Any]]:
+    runs = rows.group_by("run").agg(
+        pl.col("start_s").min(),
+        pl.col("end_s", "strength", "sampling_rate").max(),
+        pl.col("count", "window_s").get(pl.col("strength").arg_max()),
+        flows=pl.len(),
+    )
+    for name, column in (("src", "src"), ("dst", "dst"), ("port", port)):
+        packets = pl.col("fwd_packets")
+        busiest = rows.group_by("run", column).agg(packets.sum())
+        top = pl.col(column).top_k_by(["fwd_packets", column], NAMED_PARTIES, reverse=[False, True])
+        columns = {name: top, f"{name}_count": pl.len()}
+        if name == "src":
+            columns["beyond_top_sources"] = 1 - packets.top_k(3).sum() / packets.sum()
+        runs = runs.join(busiest.group_by("run").agg(**columns), "run")
+    return runs.sort("run").iter_rows(named=True)
+
+
+def _ports(run: dict[str, Any]) -> str:
+    shown = [str(port) for port in run["port"][:3]]
+    rest = run["port_count"] - len(shown)
+    return listing([*shown, f"{rest:,} more"] if rest else shown)
+
+
+def _reason(rule: Rule, run: dict[str, Any], strength: float) -> str:
+    finding = rule.says.format(
+        count=f"{run['count']:,.0f}", window=duration(run["window_s"]), ports=_ports(run)
+    )
+    sampled = f", in a sample of 1 in {number(run['sampling_rate'])}" if run["sampling_rate"] > 1 else ""
+    title = rule.name[0].upper() + rule.name[1:]
+    return f"{title}: {finding}{sampled} ({number(strength, 2)} times the threshold)"
+
+
+def _alert(run: dict[str, Any], kind: str, subject: str, why: str, strength: float) -> Alert:
+    return Alert(
+        kind=kind,
+        subject=run[subject][0],
+        sources=tuple(run["src"]),
+        targets=tuple(run["dst"]),
+        start_s=run["start_s"],
+        end_s=run["end_s"],
+        why=why,
+        strength=strength,
+        more_sources=run["src_count"] - len(run["src"]),
+        more_targets=run["dst_count"] - len(run["dst"]),
+    )

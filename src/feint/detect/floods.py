@@ -1,0 +1,206 @@
+"""Floods: one victim that receives much that it did not ask for, or cannot answer."""
+
+import polars as pl
+
+from feint.detect.rule import (
+    ACK_ALONE,
+    ANSWERED,
+    CLOSING,
+    DST_PORT,
+    ECHO_REQUEST,
+    HALF_OPEN,
+    ICMP,
+    IGNORED_OR_RESET,
+    ILLEGAL_FLAGS,
+    MIDSTREAM,
+    NO_DATA,
+    OPENED,
+    PACKETS,
+    PAYLOAD_A_PACKET,
+    RESET_ALONE,
+    SRC_PORT,
+    TCP,
+    TO_MANY,
+    UDP,
+    Rule,
+    weigh,
+)
+
+_FLOW = ("src", "src_port", "dst_port")
+_MANY_SOURCES = {1: 25, 10: 50, 60: 150}
+
+# Services that answer a forged request with more than they were sent, by UDP port.
+_DISCOVERY = [137, 161, 1900, 3702, 5353, 10001, 32414, 37810, 47808]  # These also answer their own network.
+_REFLECTORS = [7, 17, 19, 53, 69, 111, 123, 177, 389, 500, 520, 623, 1434, 3283, 3389, 4500, 5093, 5351, 5683]
+_REFLECTORS += [427, 1194, 10074, 11211, 30120, 33848, *_DISCOVERY]
+# DNS and NTP serve everyone: only replies far larger than their usual ones are amplified.
+_USUAL_REPLY = ((SRC_PORT == 53) & (PAYLOAD_A_PACKET < 700)) | ((SRC_PORT == 123) & (PAYLOAD_A_PACKET < 100))
+_FRAGMENT = (SRC_PORT == 0) & (DST_PORT == 0)
+_PRIVATE = pl.all_horizontal(
+    pl.col("src", "dst").str.contains(r"^(10\.|192\.168\.|172\.(1[6-9]|2\d|3[01])\.|f[de]..:)")
+)
+
+# Heavy by nature: services, tunnels and calls; and collectors, which never answer.
+_BUSY_PORTS = [53, 123, 443, 500, 1194, 3478, 3479, 3480, 3481, 4500, 5060, 8801, 19302, 19305, 51820]
+_COLLECTOR_PORTS = [162, 514, 2055, 4739, 4789, 6081, 6343, 8125, 8472, 9995, 9996, 12201, 25826]
+_TUNNEL = pl.col("protocol").is_in([4, 41, 47, 50])
+_DATAGRAM_WEIGHT = weigh(
+    (TO_MANY, 0),
+    (DST_PORT.is_in(_BUSY_PORTS) & ANSWERED.any().over("dst", "dst_port"), 0.2),
+    (DST_PORT.is_in(_BUSY_PORTS + _COLLECTOR_PORTS) | SRC_PORT.is_in(_BUSY_PORTS), 0.02),
+    (pl.lit(True), 1),
+)
+_SYN_ACK = OPENED & NO_DATA & IGNORED_OR_RESET & ~CLOSING & ((SRC_PORT < 1024) | (SRC_PORT == 8080))
+_STRAY = (PACKETS <= 3) & (
+    ((ACK_ALONE | RESET_ALONE | ILLEGAL_FLAGS) & IGNORED_OR_RESET) | (MIDSTREAM & ANSWERED & IGNORED_OR_RESET)
+)
+
+SYN_FLOOD = Rule(
+    name="SYN flood",
+    says="{count} SYNs to port {ports} within {window} led to no connection",
+    subject="dst",
+    group=("exporter",),
+    unit=(),
+    where=TCP,
+    evidence=weigh((HALF_OPEN & (PACKETS > 8), PACKETS), (HALF_OPEN, 1)),  # A few are one SYN, sent again.
+    against=weigh((MIDSTREAM, 1.5), (OPENED, 0.2)),
+    against_reversed=weigh((MIDSTREAM, 1.5)),
+    thresholds={1: 150, 10: 400, 60: 1_200},
+    least_seen=15,
+    scaling=1,
+)
+
+DISTRIBUTED_SYN_FLOOD = Rule(
+    name="distributed SYN flood",
+    says="{count} sources sent SYNs to port {ports} within {window}, and completed no connection",
+    subject="dst",
+    group=(),
+    unit=("src",),
+    where=TCP,
+    evidence=weigh((HALF_OPEN, 1)),
+    against=weigh((MIDSTREAM, 1.5), (OPENED, 0.5)),
+    against_reversed=weigh((MIDSTREAM, 1.5)),
+    thresholds=_MANY_SOURCES,
+    least_seen=15,
+    scaling=1,
+)
+
+TCP_REFLECTION = Rule(
+    name="TCP reflection",
+    says="{count} servers sent SYN-ACKs from port {ports} within {window}, for connections never asked for",
+    subject="dst",
+    group=(),
+    unit=("src",),
+    where=TCP,
+    evidence=weigh((_SYN_ACK, 1)),
+    against=weigh((MIDSTREAM, 1.5), (OPENED & ~NO_DATA, 0.5)),
+    against_reversed=weigh((MIDSTREAM | HALF_OPEN, 1.5)),
+    thresholds=_MANY_SOURCES,
+    least_seen=15,
+    scaling=1,
+    port="src_port",
+)
+
+STRAY_TCP_FLOOD = Rule(
+    name="ACK or RST flood",
+    says="{count} TCP flows to port {ports} within {window} belonged to no connection",
+    subject="dst",
+    group=(),
+    unit=_FLOW,
+    where=TCP,
+    evidence=weigh((_STRAY, 1)),
+    # A sample of real connections is mostly stray ACKs too, but some of it opens, closes or pushes data.
+    against=weigh(
+        (_STRAY, 0), (HALF_OPEN | CLOSING | (OPENED & (PACKETS <= 2)), 40), (MIDSTREAM, 10), (OPENED, 1)
+    ),
+    against_reversed=weigh((~RESET_ALONE, 5)),
+    thresholds={1: 300, 10: 1_000},
+    least_seen=150,
+    scaling=0.5,
+)
+
+CONNECTION_FLOOD = Rule(
+    name="connection flood",
+    says="one source opened {count} connections to port {ports} within {window}",
+    subject="dst",
+    group=("src", "dst_port"),
+    unit=("src_port",),
+    where=OPENED & ANSWERED,
+    evidence=weigh((~IGNORED_OR_RESET, 1)),
+    against=weigh(),
+    against_reversed=weigh(),
+    thresholds={10: 500},
+    least_seen=100,
+    scaling=0,
+)
+
+UDP_REFLECTION = Rule(
+    name="UDP reflection",
+    says="{count} servers sent replies from UDP port {ports} within {window} that were never asked for",
+    subject="dst",
+    group=(),
+    unit=("src",),
+    where=UDP & (SRC_PORT.is_in(_REFLECTORS) | DST_PORT.is_in(_REFLECTORS) | _FRAGMENT),
+    evidence=weigh(
+        (ANSWERED | TO_MANY | _USUAL_REPLY, 0),
+        (SRC_PORT.is_in(_DISCOVERY) & _PRIVATE, 0.05),
+        (_FRAGMENT | (SRC_PORT.is_in(_REFLECTORS) & ~DST_PORT.is_in(_REFLECTORS)), 1),
+        (SRC_PORT.is_in([53, 123]), 1),
+    ),
+    against=weigh((_USUAL_REPLY & ~ANSWERED, 1)),
+    against_reversed=weigh((TO_MANY & DST_PORT.is_in(_DISCOVERY), 100), (DST_PORT.is_in(_REFLECTORS), 2)),
+    thresholds={1: 15, 10: 25, 60: 60},
+    least_seen=12,
+    scaling=0.5,
+    port="src_port",
+)
+
+DATAGRAM_SPRAY = Rule(
+    name="UDP spray",
+    says="{count} flows of datagrams to port {ports} within {window} got no answer",
+    subject="dst",
+    group=(),
+    unit=_FLOW,
+    where=~TCP & ~ICMP,
+    evidence=weigh((~ANSWERED, _DATAGRAM_WEIGHT)),
+    against=weigh((ANSWERED, 1)),
+    against_reversed=weigh((UDP, 2)),
+    thresholds={1: 300, 10: 1_000},
+    least_seen=30,
+    scaling=0.5,
+)
+
+DATAGRAM_FLOOD = Rule(
+    name="UDP flood",
+    says="{count} datagrams to port {ports} within {window} got no answer",
+    subject="dst",
+    group=("exporter",),
+    unit=(),
+    where=~TCP & ~ICMP,
+    evidence=weigh((_TUNNEL, 0.02 * PACKETS), (~ANSWERED, _DATAGRAM_WEIGHT * PACKETS)),
+    against=20 * pl.col("bwd_packets"),
+    against_reversed=20 * PACKETS,
+    thresholds={1: 10_000, 10: 50_000},
+    least_seen=60,
+    scaling=1,
+)
+
+ICMP_FLOOD = Rule(
+    name="ICMP flood",
+    says="{count} ICMP packets arrived within {window}",
+    subject="dst",
+    group=("exporter",),
+    unit=(),
+    where=ICMP,
+    evidence=weigh((ECHO_REQUEST, PACKETS), (~ANSWERED, 0.25 * PACKETS)),
+    against=weigh(),
+    against_reversed=weigh((ECHO_REQUEST, PACKETS)),
+    thresholds={1: 500, 10: 1_500},
+    least_seen=15,
+    scaling=1,
+)
+
+FLOODS = (
+    *(SYN_FLOOD, DISTRIBUTED_SYN_FLOOD, TCP_REFLECTION, STRAY_TCP_FLOOD, CONNECTION_FLOOD),
+    *(UDP_REFLECTION, DATAGRAM_SPRAY, DATAGRAM_FLOOD, ICMP_FLOOD),
+)

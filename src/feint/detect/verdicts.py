@@ -1,0 +1,77 @@
+"""A class for each flow, and the incidents among them: by the rules alone, or with a model."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import polars as pl
+
+from feint.detect.alerting import apply_rules, model_alerts
+from feint.detect.contacts import PLACED, allowed, contacts_of, with_all_columns
+from feint.incidents.grouping import group_alerts
+from feint.model.alerts import Incident
+from feint.model.allow_list import AllowList
+from feint.model.detector import CLASSES, Detector
+from feint.model.flows import Flows
+from feint.text import count
+
+_BENIGN = pl.lit("Benign")
+
+
+@dataclass(frozen=True)
+class Judged:
+    """`table` is that of the flows, with `allowed` and `class`, which is null where nothing could judge.
+
+    A model adds `probability`, of that class, and may add `next_period_probability`.
+    """
+
+    table: pl.DataFrame
+    incidents: list[Incident]
+    next_period_probability: float | None = None
+
+
+def by_rules(flows: Flows, allow: AllowList, factors: Mapping[str, float]) -> Judged:
+    findings = apply_rules(contacts_of(flows.table, allow), factors, flows.clock_step_s)
+    table = with_all_columns(flows.table).join(findings.verdicts, "row", how="left", maintain_order="left")
+    verdict = pl.col("class").fill_null(pl.when(PLACED).then(_BENIGN))
+    return Judged(table.with_columns(verdict, allowed=allowed(table, allow)), group_alerts(findings.alerts))
+
+
+def by_model(flows: Flows, allow: AllowList, factors: Mapping[str, float], detector: Detector) -> Judged:
+    """The classes are the model's. The rules still run, as they see what no one flow shows."""
+    from feint.detect.learned import judge  # Numba is slow to load.
+
+    verdicts, table = judge(detector, flows), with_all_columns(flows.table)
+    table = table.with_columns(allowed=allowed(table, allow), probability=verdicts.confidence).with_columns(
+        pl.when("allowed")
+        .then(_BENIGN)
+        .otherwise(pl.Series(CLASSES).gather(verdicts.classes))
+        .alias("class"),
+        probability=pl.when(~pl.col("allowed")).then("probability"),
+    )
+    last = None
+    if verdicts.periods and verdicts.next_period is not None:
+        by_row = verdicts.periods.spread(verdicts.next_period, len(flows), math.nan)
+        table = table.with_columns(next_period_probability=pl.Series(by_row, nan_to_null=True))
+        last = float(verdicts.next_period[-1])
+    flagged = table.filter(pl.col("class") != _BENIGN)
+    alerts = apply_rules(contacts_of(flows.table, allow), factors, flows.clock_step_s).alerts
+    alerts += model_alerts(flagged.filter(PLACED))
+    return Judged(table, [*group_alerts(alerts), *_unplaced(flagged.filter(~PLACED))], last)
+
+
+def _unplaced(flagged: pl.DataFrame) -> list[Incident]:
+    """With no addresses or no times, all that can be said is how many flows were of each class."""
+    return [
+        Incident(
+            kind=kind,
+            subject="",
+            sources=(),
+            targets=(),
+            start_s=math.nan,
+            end_s=math.nan,
+            why=f"The model classed {count(flows, 'flow')} with no addresses or no times as {kind}",
+            alerts=1,
+        )
+        for kind, flows in flagged["class"].value_counts().sort("class").iter_rows()
+    ]
