@@ -77,9 +77,9 @@ def rotate(
 ) -> Rotation:
     """The schedule with the best worst case, beside the paper's best fixed period.
 
-    `attack_gap` is the mean time between the intruder's moves, and `rotation_cost` the protected time that one
-    rotation is worth. `today` is a fixed period to score. With `attack_cost` the intruder picks its own rate.
-    With `first_guess` a defender is simulated that starts from that gap and learns the true one.
+    `attack_gap` is the mean time between the intruder's moves, and `rotation_cost` the protected time that
+    one rotation is worth. `today` is a fixed period to score. With `attack_cost` the intruder picks its own
+    rate. With `first_guess` a defender is simulated that starts from that gap and learns the true one.
     """
     gap_s, cost_s = _seconds(attack_gap, "--attack-gap"), _seconds(rotation_cost, "--rotation-cost")
     if (

@@ -53,8 +53,8 @@ def solve_trap_game(
 ) -> TrapGameSolution:
     """Solve a game file, or what one holds as plain data.
 
-    `exact` gives an equilibrium. `picnn` learns one from at most `plays` sampled plays without seeing any false
-    negative rate, and is scored beside estimating those rates from the same plays and solving exactly.
+    `exact` gives an equilibrium. `picnn` learns one from at most `plays` sampled plays without seeing any
+    false negative rate, and is scored beside estimating those rates from the same plays and solving exactly.
     """
     if method not in ("exact", "picnn"):
         raise InputError(f'"{method}" is not a method; there are exact and picnn', "--method")
@@ -75,9 +75,9 @@ def solve_trap_game(
     holds = bool(max(regret.defender, regret.attacker) <= EQUILIBRIUM_REGRET * rules.payoff_range + rounding)
     if method == "exact" and not holds and not is_constant_sum(rules) and (cycle := nodes_on_a_cycle(rules)):
         raise InputError(
-            f"the graph has a cycle, among {listing([rules.ids[node] for node in cycle])}, and no equilibrium was"
-            " found. One is assured only if the game is constant-sum and has no costs. Give each node one copy"
-            " for each time that it is visited, so that no path returns",
+            f"the graph has a cycle, among {listing([rules.ids[node] for node in cycle])}, and no equilibrium"
+            " was found. One is assured only if the game is constant-sum and has no costs. Give each node"
+            " one copy for each time that it is visited, so that no path returns",
             source,
         )
     return TrapGameSolution(

@@ -95,9 +95,10 @@ def _print_rotation(result: "Rotation") -> None:
     if balance := result.equilibrium:
         say()
         say(
-            f"A blind intruder that picks its own rate settles on a move every {duration(balance.attack_gap_s)},"
-            f" against a fixed period of {duration(balance.period_s)}. The defender then nets"
-            f" {_net(balance.defender_utility)} and the intruder {_net(balance.intruder_utility)}."
+            "A blind intruder that picks its own rate settles on a move every"
+            f" {duration(balance.attack_gap_s)}, against a fixed period of {duration(balance.period_s)}. The"
+            f" defender then nets {_net(balance.defender_utility)} and the intruder"
+            f" {_net(balance.intruder_utility)}."
         )
     if learning := result.learning:
         say()
@@ -128,7 +129,8 @@ def _print_stages(result: "StageRotation") -> None:
     ]
     table(header, rows, most=30)
     say(
-        "A fixed period is best against the paper's blind intruder; the last column, against one who times its moves."
+        "A fixed period is best against the paper's blind intruder; the last column, against one who times"
+        " its moves."
     )
     if result.swarm:
         say(f"Particle swarm found {number(result.swarm.reward, 5)} in {result.swarm.evaluations:,} tries.")

@@ -41,8 +41,8 @@ def _print_answer(result: "TrapGameSolution") -> None:
     defender, attacker = number(result.value.defender, 6), number(result.value.attacker, 6)
     say(f"{kind} the defender expects {defender}, and the attacker {attacker}.", bold=True)
     say(
-        f"By changing its own strategy the defender could gain {number(result.regret.defender)} at most, and the"
-        f" attacker {number(result.regret.attacker)}; payoffs range over {number(result.payoff_range)}."
+        f"By changing its own strategy the defender could gain {number(result.regret.defender)} at most, and"
+        f" the attacker {number(result.regret.attacker)}; payoffs range over {number(result.payoff_range)}."
     )
     if result.rivals:
         say()

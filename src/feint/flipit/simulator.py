@@ -60,7 +60,7 @@ def simulate(
 def simulate_learner(
     gap_s: float, cost_s: float, first_guess_s: float, gaps: int, seed: int
 ) -> tuple[Estimate, Estimate]:
-    """The learner's utility over the first `gaps` attack gaps against the blind intruder, and its last estimate."""
+    """Against the blind intruder, over `gaps` attack gaps: the learner's utility and its last estimate."""
     random, end = np.random.default_rng(seed), gaps * gap_s
     utilities, estimates_s = [], []
     for _ in range(RUNS):

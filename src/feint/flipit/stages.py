@@ -1,4 +1,4 @@
-"""The paper's multi-stage game: V = u + γ P V, and the reward is the sum of V.
+"""The paper's multi-stage game: V = u + discount P V, and the reward is the sum of V.
 
 No period changes P, and every stage counts with a positive weight, so each is solved alone and exactly.
 """
@@ -15,21 +15,21 @@ from feint.model.stage_game import Stage, StageGame
 
 
 def visits(game: StageGame) -> NDArray[np.float64]:
-    """(I - γP)⁻¹: [from, to], the discounted number of times that each stage is played."""
+    """(I - discount P)⁻¹: [from, to], the discounted number of times that each stage is played."""
     numbers = {stage.id: number for number, stage in enumerate(game.stages)}
     onward = np.zeros((len(numbers), len(numbers)))
     for row, stage in zip(onward, game.stages, strict=True):
         row[[numbers[name] for name in stage.next]] = game.discount * np.array([*stage.next.values()])
     system = np.eye(len(onward)) - onward
     if np.linalg.slogdet(system).sign > 0:
-        inverse = np.linalg.inv(system)
-        # The rows' sums are positive exactly when γP's spectral radius is below 1.
+        inverse = np.linalg.inv(system).astype(float)
+        # The rows' sums are positive exactly when the spectral radius of `onward` is below 1.
         if inverse.sum(axis=1).min() > 0 and inverse.max() < 1e12:
             return inverse
     radius = np.abs(np.linalg.eigvals(onward)).max()
     raise InputError(
-        f"the stages' values have no limit: the discount times the transitions has spectral radius {radius:.3g},"
-        f" which must be below 1. Use a discount below {game.discount / radius:.3g}"
+        "the stages' values have no limit: the discount times the transitions has spectral radius"
+        f" {radius:.3g}, which must be below 1. Use a discount below {game.discount / radius:.3g}"
     )
 
 

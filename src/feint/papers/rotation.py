@@ -58,7 +58,8 @@ def reproduce(quick: bool, data: Path | None, seed: int) -> Reproduction:
             Claim(
                 "The periods found for the eight stages are optimal (to within 1% of the reward).",
                 "20 to 24 seconds",
-                f"{periods_s[0]:.2f} in every stage; the paper's earn {paper_reward:.3f} of the best {values.sum():.3f}",
+                f"{periods_s[0]:.2f} in every stage; the paper's earn {paper_reward:.3f} of the best"
+                f" {values.sum():.3f}",
                 bool(paper_reward >= 0.99 * values.sum()),
             ),
             Claim(
@@ -80,16 +81,16 @@ def reproduce(quick: bool, data: Path | None, seed: int) -> Reproduction:
                 "Eight stages",
                 ("stage", "period: paper", "exact", "swarm", "reward: paper", "exact"),
                 list(stages),
-                "The authors' code has two slips in these equations, chiefly stage 3 using stage 5's own utility"
-                " where its value belongs. Ours are the equations as printed.",
+                "The authors' code has two slips in these equations, chiefly stage 3 using stage 5's own"
+                " utility where its value belongs. Ours are the equations as printed.",
             ),
         ],
         charts=_charts(swarm, float(values.sum())),
         reconstructed=[
-            "The attack rates and costs are lost. For the eight stages we fitted a gap of 20 seconds and a cost of"
-            " 5.3 to the paper's figures, so their agreement is partly by construction.",
-            "The discount of 0.5 and the transitions are from the authors' code. The rows do not add up to 1, and"
-            " are used as they stand.",
+            "The attack rates and costs are lost. For the eight stages we fitted a gap of 20 seconds and a"
+            " cost of 5.3 to the paper's figures, so their agreement is partly by construction.",
+            "The discount of 0.5 and the transitions are from the authors' code. The rows do not add up to"
+            " 1, and are used as they stand.",
             "The swarm's settings are lost. Ours has 30 particles and 200 rounds.",
         ],
         left_out=["The paper's PPO and A2C agents, and its claims about their training and their speed."],
@@ -117,19 +118,22 @@ def _single_stage_claims() -> list[Claim]:
         Claim(
             "One period is best while a rotation costs less than the attack gap; otherwise never rotate.",
             "derived",
-            f"at costs of {listing([*map(str, curves)])} gaps the utility has {listing([*map(str, peaks)])} peaks",
+            f"at costs of {listing([*map(str, curves)])} gaps the utility has {listing([*map(str, peaks)])}"
+            " peaks",
             peaks == [k < 1 for k in curves],
         ),
         Claim(
             "The cheaper a rotation, the shorter the best period.",
             "a plot only",
-            f"from {by_cost[-1]:.1f} to {by_cost[0]:.1f} seconds, as the cost falls from 99% to 1% of the gap",
+            f"from {by_cost[-1]:.1f} to {by_cost[0]:.1f} seconds, as the cost falls from 99% to 1% of the"
+            " gap",
             bool((np.diff(by_cost) > 0).all()),
         ),
         Claim(
             "The faster the intruder, the shorter the best period.",
             "a plot only",
-            f"it shortens until the cost is {shares[np.argmin(by_rate)]:.0%} of the gap, and then grows again",
+            f"it shortens until the cost is {shares[np.argmin(by_rate)]:.0%} of the gap, and then grows"
+            " again",
             bool((np.diff(by_rate) < 0).all()),
         ),
         Claim(
@@ -141,14 +145,15 @@ def _single_stage_claims() -> list[Claim]:
         Claim(
             "That defence is robust.",
             "tested by varying the attack rate alone",
-            f"against an intruder who times its moves it nets {timed:.3f}; random timing nets {random_timed:.3f}",
+            f"against an intruder who times its moves it nets {timed:.3f}; random timing nets"
+            f" {random_timed:.3f}",
             timed >= random_timed,
         ),
         Claim(
             "The game has no Nash equilibrium.",
             "none",
-            f"if the intruder picks its rate, and each move costs 5, a gap of {balance.attack_gap_s:.2f} and a"
-            f" period of {balance.period_s:.2f} are best replies to each other",
+            f"if the intruder picks its rate, and each move costs 5, a gap of {balance.attack_gap_s:.2f} and"
+            f" a period of {balance.period_s:.2f} are best replies to each other",
             not np.isclose(_fixed_period(balance.attack_gap_s, COST_S), balance.period_s),
         ),
     ]

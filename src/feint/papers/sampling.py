@@ -44,7 +44,7 @@ def importances(topology: str) -> Floats:
 def coverage(defence: str, values: Floats, budget: float) -> Floats:
     """Each device's chance of catching one packet, where these add up to at most `budget`."""
     if defence == "minimax":
-        # q = max(0, 1 - v / value). Covering the k most valuable alone gives a v that is at most the true one.
+        # q = max(0, 1 - v / value). Covering only the k most valuable gives a v no higher than the true.
         level = ((np.arange(len(values)) + 1 - budget) / np.cumsum(1 / np.sort(values)[::-1])).max()
         return np.clip(1 - level / values, 0, 1)
     weights = values if defence == "by importance" else np.ones_like(values)
@@ -109,7 +109,8 @@ def reproduce(quick: bool, data: Path | None, seed: int) -> Reproduction:
             Claim(
                 "Sampling by importance is the defender's optimal strategy in the zero-sum game.",
                 "assumed; the game is not solved",
-                f"the worst loss on the tree is {rule:.1f}, against {minimax:.1f} for minimax and {even:.1f} for even",
+                f"the worst loss on the tree is {rule:.1f}, against {minimax:.1f} for minimax and {even:.1f}"
+                " for even",
                 all(rule <= minimax + 1e-9 for _, rule, minimax in losses.values()),
             ),
         ],
@@ -123,8 +124,8 @@ def reproduce(quick: bool, data: Path | None, seed: int) -> Reproduction:
                 "The paper's experiment",
                 ("topology", "attack", "defence", "detected (10 runs)", "exact", "score (10 runs)", "exact"),
                 rows,
-                "The claims are judged on the exact expectations, since ten runs are noisy. Minimax is the plan"
-                " for one well-aimed packet, so it need not be best against these two fixed attacks.",
+                "The claims are judged on the exact expectations, since ten runs are noisy. Minimax is the"
+                " plan for one well-aimed packet, so it need not be best against these two fixed attacks.",
             ),
         ],
         charts=[
@@ -134,10 +135,12 @@ def reproduce(quick: bool, data: Path | None, seed: int) -> Reproduction:
             )
         ],
         reconstructed=[
-            "The four topologies are lost. Ours are a tree, a line, a ring, and a leaf and spine, of 12 to 22 devices.",
-            "The score's formula is lost. Ours is the summed importance of the devices attacked without detection.",
-            "Each hostile packet and each sample goes to a device drawn by its side's shares. A packet counts as"
-            " detected if its device samples any hostile packet in that second.",
+            "The four topologies are lost. Ours are a tree, a line, a ring, and a leaf and spine, of 12 to"
+            " 22 devices.",
+            "The score's formula is lost. Ours is the summed importance of the devices attacked without"
+            " detection.",
+            "Each hostile packet and each sample goes to a device drawn by its side's shares. A packet"
+            " counts as detected if its device samples any hostile packet in that second.",
         ],
     )
 

@@ -1,4 +1,4 @@
-"""The DIFT game (CDC 2019): the convex networks' answer under the paper's perturbation test, and its exact regrets."""
+"""The DIFT game (CDC 2019): the paper's perturbation test, with exact regrets beside it."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -41,11 +41,11 @@ class Verdict:
 def perturb(game: TrapGame, strategy: Floats, share: float, random: np.random.Generator) -> Floats:
     """At every node, `share` of the probability is spread again, uniformly over the simplex."""
     weights, totals = random.exponential(size=strategy.shape), random.exponential(size=game.targets.shape)
-    np.add.at(totals, (slice(None), game.tails), weights)
+    np.add.at(totals.T, game.tails, weights.T)
     return (1 - share) * strategy + share * weights / totals[:, game.tails]
 
 
-def examine(game: TrapGame, profile: Profile, random: np.random.Generator, trials: int = TRIALS) -> Verdict:
+def examine(game: TrapGame, profile: Profile, random: np.random.Generator, trials: int) -> Verdict:
     worth, regret = judge(game, profile)
     perturbed = [
         (
@@ -69,7 +69,9 @@ def study(game: TrapGame, quick: bool, seed: int) -> tuple[dict[str, Verdict], i
         perturb(game, exact.traps, 0.2, random), perturb(game, exact.moves, 0.2, random), exact.entry
     )
     profiles = {"exact": exact, "picnn": learned, **rivals, NOISY: noisy}
-    return {name.replace("_", " "): examine(game, one, random) for name, one in profiles.items()}, plays
+    return {
+        name.replace("_", " "): examine(game, one, random, TRIALS) for name, one in profiles.items()
+    }, plays
 
 
 def reproduce(quick: bool, data: Path | None, seed: int) -> Reproduction:
@@ -82,7 +84,8 @@ def reproduce(quick: bool, data: Path | None, seed: int) -> Reproduction:
     if recorded:
         games["a recorded attack"] = read_trap_game(recorded)
 
-    claims, tables, charts, verdicts = [], [], [], []
+    claims, tables, charts = [], [], []
+    verdicts: list[dict[str, Verdict]] = []
     for name, game in games.items():
         by_method, plays = study(game, quick, seed)
         claims += _study_claims(name, by_method["picnn"], paper_gains=(0, 2) if not verdicts else (0, 0))
@@ -96,12 +99,14 @@ def reproduce(quick: bool, data: Path | None, seed: int) -> Reproduction:
         tables,
         charts,
         reconstructed=[
-            "The rules' details and the payoffs come from two sibling games by a co-author. The random graph is ours.",
-            "The ScreenGrab graph is not public. The nation-state attack that the same system, RAIN, recorded stands"
-            " in for it (Sahabandu, Moothedath et al., arXiv 2007.12327).",
-            "The networks' sizes and training are lost. Ours take the strategies one node at a time, and average"
-            " each player's replies.",
-            f"The perturbations are lost. Ours spread half of one player's probability again, {TRIALS} times.",
+            "The rules' details and the payoffs come from two sibling games by a co-author. The random graph"
+            " is ours.",
+            "The ScreenGrab graph is not public. The nation-state attack that the same system, RAIN,"
+            " recorded stands in for it (Sahabandu, Moothedath et al., arXiv 2007.12327).",
+            "The networks' sizes and training are lost. Ours take the strategies one node at a time, and"
+            " average each player's replies.",
+            f"The perturbations are lost. Ours spread half of one player's probability again, {TRIALS}"
+            " times.",
         ],
         left_out=[]
         if recorded
@@ -119,7 +124,8 @@ def _study_claims(name: str, learned: Verdict, paper_gains: tuple[int, int]) -> 
             max(learned.gains) <= PAPER_GAINS,
         ),
         Claim(
-            f"On {name}, the networks learn an approximate equilibrium (regret under 2% of the payoff range).",
+            f"On {name}, the networks learn an approximate equilibrium (regret under 2% of the payoff"
+            " range).",
             "inferred from the perturbations",
             "exact regrets of {} and {}".format(*map(percent, learned.regrets)),
             max(learned.regrets) < NEAR_EQUILIBRIUM,
@@ -170,7 +176,8 @@ def _table(name: str, game: TrapGame, by_method: dict[str, Verdict], plays: int)
             )
             for method, one in by_method.items()
         ],
-        f"Regrets are exact, as shares of the payoff range. Learning and estimating used the same {plays:,} plays.",
+        f"Regrets are exact, as shares of the payoff range. Learning and estimating used the same {plays:,}"
+        " plays.",
     )
 
 

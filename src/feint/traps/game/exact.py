@@ -50,13 +50,14 @@ def compiled() -> Callable[..., bool]:
     import numba.extending
 
     modules = (bimatrix, node_game)
-    helpers = [f for module in modules for _, f in inspect.getmembers(module, inspect.isfunction)]
-    for function in {*helpers, _adopt, _successors_first}:
+    helpers: list[Callable[..., object]] = [_adopt, _successors_first]
+    helpers += [f for module in modules for _, f in inspect.getmembers(module, inspect.isfunction)]
+    for function in set(helpers):
         numba.extending.register_jitable(error_model="numpy")(function)
     # Numba would notice a change to this file alone. Its cache goes by name, so the name covers the others.
     sources = "".join(map(inspect.getsource, modules))
     solve_stage.__qualname__ = f"solve_stage_{zlib.crc32(sources.encode())}"
-    return numba.njit(solve_stage, cache=True, error_model="numpy")
+    return numba.njit(cache=True, error_model="numpy")(solve_stage)
 
 
 def solve_with(game: TrapGame, stage_solver: Callable[..., bool], most_work: int) -> tuple[Profile, bool]:
@@ -135,8 +136,8 @@ def solve_stage(
 def _adopt(table: Floats, x: Floats, y: Floats, fresh: Floats, worth: Floats) -> None:
     """The attacker trades `y` for `fresh` only for a gain.
 
-    A circle can tie with the way out that gives it its value, and a flow that took the circle alone would never
-    arrive. So a strategy whose way out has all but vanished has to gain more.
+    A circle can tie with the way out that gives it its value, and a flow that took the circle alone would
+    never arrive. So a strategy whose way out has all but vanished has to gain more.
     """
     needed = TOLERANCE
     for chance in fresh:

@@ -1,26 +1,30 @@
-"""The paper's method: a convex network for each player, fitted to sampled plays, then alternating optimisation.
+"""The paper's method: a convex network a player, fitted to sampled plays, then alternating optimisation.
 
 Each round samples plays around the current profile, fits both networks, and lets the players take turns
-against them. Two things are ours. The networks take the strategies one state at a time, where a utility really
-is concave in the player's own; what follows a move is scored by the networks of the round before. And each
-player's replies are averaged, because plain turn-taking circles round a mixed equilibrium.
+against them. Two things are ours. The networks take the strategies one state at a time, where a utility
+really is concave in the player's own; what follows a move is scored by the networks of the round before. And
+each player's replies are averaged, because plain turn-taking circles round a mixed equilibrium.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
 from jax import Array
+from numpy.typing import NDArray
 
 from feint.model.trap_game import ATTACKER, Floats
 from feint.traps.game.picnn import Picnn
 from feint.traps.game.plays import Board, Play
 
 Networks = tuple[Picnn, Picnn]  # The defender's and the attacker's.
+Training = tuple[Networks, optax.OptState]
+Batch = tuple[Array, Array, Array]  # States, strategies and utilities.
+
+_ADAM = optax.adamw(learning_rate=1.0, weight_decay=0.1)  # Each step's own rate scales its update.
 
 
 @dataclass(frozen=True)
@@ -30,11 +34,10 @@ class Settings:
     turns: int = 300  # Of each player, a round; the last round has ten times as many.
     batch: int = 256
     learning_rate: float = 4e-3
-    weight_decay: float = 0.0
     rows_an_action: int = 8  # Pairs of strategies tried at each state, a round.
 
 
-FULL, QUICK = Settings(), Settings(rounds=12, steps=200)
+FULL, QUICK = Settings(), Settings(rounds=10)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,36 +59,39 @@ def learn(
     seed: int,
     progress: Callable[[str], None] = lambda line: None,
 ) -> Learned:
-    random, (key, *keys) = np.random.default_rng(seed), jax.random.split(jax.random.key(seed % 2**32), 3)
-    count, actions = board.allowed.shape
-    networks = (Picnn(count, actions, keys[0]), Picnn(count, actions, keys[1]))
-    schedule = optax.cosine_decay_schedule(settings.learning_rate, settings.rounds * settings.steps, 0.01)
-    optimiser = optax.adamw(schedule, weight_decay=settings.weight_decay)
-    moments = optimiser.init(networks)
+    """Strategies for every state of `board`. All that it knows of rates and payoffs comes through `play`."""
+    random, (count, actions) = np.random.default_rng(seed), board.allowed.shape
+    networks = (Picnn(count, actions, random), Picnn(count, actions, random))
+    moments = jax.jit(_ADAM.init)(networks)
+    progress_made = np.linspace(0, 1, settings.rounds * settings.steps).reshape(settings.rounds, -1)
+    rates = settings.learning_rate * (0.01 + 0.99 * np.cos(np.pi / 2 * progress_made) ** 2)
 
     visits = np.repeat(np.arange(count), settings.rows_an_action * board.allowed.sum(axis=1))
     repeats = most_plays // fewest_plays(board, settings)
-    # Room for every round from the start, so that `_fit` is compiled once.
-    states = np.tile(visits, settings.rounds)
-    tried, through = np.zeros((len(states), 2, actions)), np.zeros((len(states), actions))
-    payoffs, values = np.zeros((len(states), 2)), np.zeros((count + 1, 2))
     strategies = _normalised(np.stack([board.allowed] * 2, axis=1).astype(float))
+    seen = play(visits, _explore(strategies[visits], board.allowed[visits], random), repeats)
+    # The networks work in units of the payoffs' spread. The last row of `values` is for the game's end.
+    centre, spread = np.median(seen.payoffs, axis=0), np.maximum(np.ptp(seen.payoffs, axis=0), 1e-300)
+    values = np.vstack([np.tile(centre, (count, 1)), [0, 0]])
 
-    for round_ in range(settings.rounds):
-        new = slice(round_ * len(visits), (round_ + 1) * len(visits))
-        plays = play(visits, _explore(strategies[visits], board.allowed[visits], random), repeats)
-        tried[new], through[new], payoffs[new] = plays.strategies, plays.through, plays.payoffs
-        if round_ == 0:
-            scale = np.maximum(np.ptp(plays.payoffs, axis=0), 1e-12)
-        utilities = payoffs / scale + np.einsum("ra,rap->rp", through, values[board.leads_to[states]])
+    for round_ in range(1, settings.rounds + 1):
+        utilities = seen.payoffs + np.einsum("ra,rap->rp", seen.through, values[board.leads_to[seen.states]])
+        rows = random.integers(len(utilities), size=(settings.steps, settings.batch))
+        batches = (seen.states[rows], seen.strategies[rows], (utilities[rows] - centre) / spread)
+        networks, moments = _fit(networks, moments, batches, rates[round_ - 1])
 
-        rows = random.integers(new.stop, size=(settings.steps, settings.batch))
-        networks, moments = _fit(networks, moments, optimiser, states, tried, utilities, rows)
-        turns = settings.turns * (10 if round_ == settings.rounds - 1 else 1)
-        found, values[:count] = _take_turns(networks, board.allowed, strategies, jnp.asarray(turns))
-        strategies = _normalised(np.asarray(found, float))
-        if (round_ + 1) % 5 == 0:
-            progress(f"Learning from plays: round {round_ + 1} of {settings.rounds}")
+        is_last = round_ == settings.rounds
+        found, worth = _take_turns(
+            networks, board.allowed, strategies, settings.turns * (10 if is_last else 1)
+        )
+        strategies, values[:count] = (
+            _normalised(np.asarray(found, float)),
+            centre + spread * np.asarray(worth),
+        )
+        if not is_last:
+            seen += play(visits, _explore(strategies[visits], board.allowed[visits], random), repeats)
+        if round_ % 5 == 0:
+            progress(f"Learning from plays: round {round_} of {settings.rounds}")
     return Learned(strategies, int(board.entries[np.argmax(values[board.entries, ATTACKER])]), networks)
 
 
@@ -93,7 +99,7 @@ def _normalised(weights: Floats) -> Floats:
     return weights / weights.sum(axis=-1, keepdims=True)
 
 
-def _explore(current: Floats, allowed: Floats, random: np.random.Generator) -> Floats:
+def _explore(current: Floats, allowed: NDArray[np.bool_], random: np.random.Generator) -> Floats:
     """In each row one player strays far from its strategy, mostly towards one action, and the other less."""
     drawn = _normalised((random.gamma(0.25, size=current.shape) + 1e-30) * allowed[:, None])
     far = random.permuted(np.tile([True, False], (len(current), 1)), axis=1)
@@ -107,27 +113,20 @@ def _losses(networks: Networks, states: Array, strategies: Array) -> Array:
     return jnp.stack(by_player, axis=1)
 
 
-@eqx.filter_jit
-def _fit(
-    networks: Networks,
-    moments: optax.OptState,
-    optimiser: optax.GradientTransformation,
-    states: Array,
-    strategies: Array,
-    utilities: Array,
-    batches: Array,
-) -> tuple[Networks, optax.OptState]:
-    def error(networks: Networks, rows: Array) -> Array:
-        return jnp.mean((_losses(networks, states[rows], strategies[rows]) + utilities[rows]) ** 2)
+@jax.jit
+def _fit(networks: Networks, moments: optax.OptState, batches: Batch, rates: Array) -> Training:
+    def error(networks: Networks, states: Array, strategies: Array, utilities: Array) -> Array:
+        return jnp.mean((_losses(networks, states, strategies) + utilities) ** 2)
 
-    def step(
-        carry: tuple[Networks, optax.OptState], rows: Array
-    ) -> tuple[tuple[Networks, optax.OptState], None]:
-        networks, moments = carry
-        updates, moments = optimiser.update(jax.grad(error)(networks, rows), moments)
-        return (eqx.apply_updates(networks, updates), moments), None
+    def step(training: Training, given: tuple[Batch, Array]) -> tuple[Training, None]:
+        (networks, moments), (batch, rate) = training, given
+        updates, moments = _ADAM.update(jax.grad(error)(networks, *batch), moments, networks)
+        return (
+            jax.tree.map(lambda weights, update: weights + rate * update, networks, updates),
+            moments,
+        ), None
 
-    return jax.lax.scan(step, (networks, moments), batches)[0]
+    return jax.lax.scan(step, (networks, moments), (batches, rates))[0]
 
 
 @jax.jit

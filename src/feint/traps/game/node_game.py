@@ -6,8 +6,8 @@ attacker's y over the successors, each matrix is a diagonal plus one rank:
     the attacker's payoff for j              ONWARD[j] + φ ALARM[j] + EXPOSURE[j] x[j],   φ = Σ FP[i] x[i]
     the defender's gain from a trap on j     ψ FP[j] - COST[j] + CATCH[j] y[j],           ψ = Σ RELIEF[i] y[i]
 
-That lets `_level` solve the usual node, where a trap hurts the attacker and helps the defender, in the time of
-one sort. Its answer is checked, and any other node is solved by pivoting.
+That lets `_level` solve the usual node, where a trap hurts the attacker and helps the defender, in the time
+of one sort. Its answer is checked, and any other node is solved by pivoting.
 """
 
 import numpy as np
@@ -25,7 +25,7 @@ LARGEST_SUPPORT = 1500  # For pivoting, whose time grows with its cube.
 def describe(
     row: Floats, onward: Floats, caught: Floats, alarm: Floats, fn: float, fp: float, cost: float
 ) -> None:
-    """One successor's row, from the (defender, attacker) pairs for getting there, a catch and a false alarm."""
+    """One successor's row, from the (defender, attacker) pairs for arriving, a catch and a false alarm."""
     row[HELD], row[ONWARD], row[FP], row[COST] = onward[0], onward[1], fp, cost
     row[RELIEF], row[ALARM] = alarm[0] - onward[0], alarm[1] - onward[1]
     row[CATCH] = (1 - fn) * (caught[0] - onward[0]) - fp * row[RELIEF]
@@ -62,8 +62,8 @@ def _move_payoff(row: Floats, phi: float, trapped: float) -> float:
 def solve_node(table: Floats, x: Floats, y: Floats, worth: Floats) -> None:
     """Fills in an equilibrium. `worth` is scratch space.
 
-    If levelling finds none, this solves the game on a few successors by pivoting, and adds those that a player
-    would rather have, until there are none.
+    If levelling finds none, this solves the game on a few successors by pivoting, and adds those that a
+    player would rather have, until there are none.
     """
     tolerance = TOLERANCE * (1 + len(table) / 100)
     for j in range(len(table)):
@@ -118,8 +118,8 @@ def _level(table: Floats, order: Indices, psi: float, x: Floats, y: Floats) -> f
     """An equilibrium if the defender took ψ as given; returns the ψ that it leads to.
 
     Traps press the attacker's best successors down to one level, while the attacker takes each just often
-    enough to make its trap worthwhile. That ends when the traps are all spent, when quitting is as good, or at
-    a successor that the attacker can take untrapped for the rest of the time.
+    enough to make its trap worthwhile. That ends when the traps are all spent, when quitting is as good, or
+    at a successor that the attacker can take untrapped for the rest of the time.
     """
     # Traps left over go where a false alarm pays best, or nowhere.
     spare, spare_gain, spare_fp = -1, 0.0, 0.0

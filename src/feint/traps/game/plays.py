@@ -32,6 +32,9 @@ class Plays:
     payoffs: Floats  # [row, player]: the mean.
     through: Floats  # [row, action]: the share of plays in which the flow moved on that way.
 
+    def __add__(self, other: "Plays") -> "Plays":
+        return Plays(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
+
 
 Play: TypeAlias = Callable[[Indices, Floats, int], Plays]  # From states, strategies and the plays a row.
 
@@ -95,7 +98,7 @@ class Referee:
         return Plays(states, np.stack([traps, moves], axis=1) / repeats, payoffs / repeats, through / repeats)
 
     def estimated_game(self) -> TrapGame:
-        """The game with each fn replaced by how often a trap there missed, in the plays so far (Jeffreys' rule)."""
+        """The game with each fn replaced by how often a trap there has missed (with Jeffreys' prior)."""
         return replace(self._game, fn=(self._missed + 0.5) / (self._met + 1))
 
     def profile(self, strategies: Floats, entry: int) -> Profile:

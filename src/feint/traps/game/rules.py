@@ -6,7 +6,8 @@ successor or none and pays its cost. The first line that fits applies:
     the attacker quits, or has no successor     `quit`
     the trap is on the attacker's choice j      `caught` with probability 1 - fn(j)
     the trap is on another node i               `false_alarm` with probability fp(i)
-    otherwise                                   the flow moves; `reached` at a target, and the next stage begins
+    otherwise                                   the flow moves; `reached` at a target, and the next stage
+    begins
 
 The first three outcomes end the game, as does the last stage's `reached`. Payoffs add up. A flow that circles
 for ever counts as `quit`.

@@ -11,8 +11,8 @@ from feint.traps.game.exact import solve_exactly
 from feint.traps.game.learning import FULL, Settings, fewest_plays, learn
 from feint.traps.game.plays import Referee
 
-MOST_STATES, MOST_SUCCESSORS = 400, 40
-PLAYS_AN_ACTION = 100_000  # By default, for each action at each state that a flow can reach.
+LARGEST_GAME, MOST_SUCCESSORS = 3000, 32
+PLAYS_AN_ACTION = 200_000  # By default, for each action at each state that a flow can reach.
 
 
 def solve_from_plays(
@@ -20,17 +20,17 @@ def solve_from_plays(
     plays: int | None,
     seed: int,
     progress: Callable[[str], None] = lambda line: None,
-    settings: Settings = FULL,
+    settings: Settings | None = None,
 ) -> tuple[Profile, dict[str, Profile], int]:
     """The learned profile, its rivals by name, and the number of plays used."""
-    states, degrees = game.targets.size, np.diff(game.offsets)
-    if states > MOST_STATES or degrees.max() > MOST_SUCCESSORS:
+    size, degrees = len(game.targets) * (len(game.ids) + len(game.heads)), np.diff(game.offsets)
+    if size > LARGEST_GAME or degrees.max() > MOST_SUCCESSORS:
         raise InputError(
-            f"picnn takes up to {MOST_STATES} nodes times stages and {MOST_SUCCESSORS} successors a node; this game"
-            f" has {states:,} and {degrees.max():,}. The exact method has no such limit",
+            f"picnn takes up to {LARGEST_GAME:,} nodes and edges over all stages, and {MOST_SUCCESSORS}"
+            f" successors a node; this game has {size:,} and {degrees.max():,}. Use the exact method",
             "--method",
         )
-    referee = Referee(game, seed)
+    referee, settings = Referee(game, seed), settings or FULL
     fewest = fewest_plays(referee.board, settings)
     if plays is None:
         plays = PLAYS_AN_ACTION * int(referee.board.allowed.sum())

@@ -1,0 +1,72 @@
+"""The paper's MFD-PPO and MFD-A2C, scored against the exact answer. They need JAX."""
+
+from collections.abc import Sequence
+
+import equinox as eqx
+import numpy as np
+from jax import Array
+from numpy.typing import NDArray
+
+from feint.errors import InputError
+from feint.flipit.drifting import DriftingStages, drifted
+from feint.flipit.stages import exact_periods, utilities, visits
+from feint.model.stage_game import Agent, StageGame
+from feint.rl.learner import Learner
+from feint.rl.network import forward
+from feint.rl.policy import Policy
+from feint.rl.training import learner_named, train
+
+ALGORITHMS = ("ppo", "a2c")
+PAPER_STEPS = 600_000
+MOST_STAGES = 64
+UNSEEN_STATES = 500
+
+
+class Examiner:
+    """Scores policies on states that training never drew, by the game's rules and not by the task's."""
+
+    def __init__(self, game: StageGame, seed: int) -> None:
+        if len(game.stages) > MOST_STAGES:
+            raise InputError(f"takes at most {MOST_STAGES} stages, not {len(game.stages):,}", "--learn")
+        self.game, self.task, self.weights = game, DriftingStages(game), visits(game).sum(axis=0)
+        shape = (UNSEEN_STATES, 2 * len(game.stages))
+        self.states = np.random.default_rng([seed, 1]).uniform(-1, 1, shape).astype(np.float32)
+        self.unseen = [drifted(game, state) for state in self.states]
+        self.exact_reward = float(self.rewards([exact_periods(one) for one in self.unseen]).mean())
+        self.unchanged_reward = float(self.rewards([exact_periods(game)] * UNSEEN_STATES).mean())
+
+    def rewards(self, periods_s: Sequence[Sequence[float | None]]) -> NDArray[np.float64]:
+        """Of one set of periods in each unseen state."""
+        pairs = zip(self.unseen, periods_s, strict=True)
+        return np.array([utilities(game.stages, periods) for game, periods in pairs]) @ self.weights
+
+    def rewards_of(self, policy: Policy) -> NDArray[np.float64]:
+        return self.rewards(decide(self.task, policy, self.states).tolist())
+
+
+def learn(game: StageGame, algorithm: str, seed: int) -> Agent:
+    """Train an agent around the game, then ask it for the game's own periods."""
+    examiner = Examiner(game, seed)
+    policy, run = train(examiner.task, mfd(algorithm), seed)
+    periods_s = decide(examiner.task, policy, np.zeros_like(examiner.states[0])).tolist()
+    return Agent(
+        algorithm,
+        run.curve[-1].steps,
+        periods_s,
+        reward=float(examiner.weights @ utilities(game.stages, periods_s)),
+        unseen_reward=estimate(examiner.rewards_of(policy)),
+        unseen_exact_reward=examiner.exact_reward,
+        unseen_unchanged_reward=examiner.unchanged_reward,
+    )
+
+
+def mfd(algorithm: str, steps: int = PAPER_STEPS, **settings: float) -> Learner:
+    if algorithm not in ALGORITHMS:
+        raise InputError(f'"{algorithm}" is not {" or ".join(ALGORITHMS)}', "--learn")
+    return learner_named(algorithm, steps=steps, learning_rate=3e-3, entropy_bonus=0.0, **settings)
+
+
+@eqx.filter_jit
+def decide(task: DriftingStages, policy: Policy, state: Array) -> Array:
+    """The periods, in seconds, for one state or a batch. The noise that training explores with is left out."""
+    return task.periods_s(policy.action(forward(policy.network, state), None))
