@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-import polars as pl
 from msgspec import Struct
 
 from feint.errors import InputError
@@ -12,7 +11,7 @@ from feint.files.traffic import read_flows, stream_flows
 from feint.files.traffic.capture import frames
 from feint.files.traffic.inputs import Inputs, is_capture
 from feint.files.traffic.ledger import Ledger
-from feint.files.traffic.meter.metering import Meter
+from feint.files.traffic.meter.metering import Meter, Metered
 from feint.files.traffic.packets import dissect
 from feint.files.traffic.writer import write_flows
 
@@ -49,7 +48,7 @@ def meter_flows(
     if path.exists() and any(path.samefile(capture) and capture in inputs.named for capture in inputs.paths):
         raise InputError("is one of the captures; name another file to write", path)
 
-    def tables() -> Iterator[pl.DataFrame]:
+    def batches() -> Iterator[Metered]:
         for capture in inputs.paths:
             with inputs.open(capture) as (head, stream):
                 if not is_capture(head):
@@ -61,6 +60,6 @@ def meter_flows(
         inputs.require_some_used()
         yield from meter.finish()
 
-    flows = write_flows(tables(), path)
+    write_flows(batches(), path)
     tally = ledger.tally
-    return Metering(tally.read, tally.used, tally.skipped, flows, keep_one_in, path, ledger.notes)
+    return Metering(tally.read, tally.used, tally.skipped, meter.flows, keep_one_in, path, ledger.notes)

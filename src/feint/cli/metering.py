@@ -1,5 +1,8 @@
 """`feint flows`."""
 
+import atexit
+import gc
+import os
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -33,6 +36,7 @@ def flows(
     as_json: AsJson = False,
 ) -> None:
     """Turn captures into two-way flows with CICFlowMeter's features."""
+    _start_quickly()
     from feint.api.metering import meter_flows
 
     result = meter_flows(captures, output, keep_one_in=keep_one_in, seed=seed, progress=_progress())
@@ -44,6 +48,13 @@ def flows(
     say(f"Read {count(result.packets, 'packet')} and metered {result.metered:,}.")
     for reason, amount in result.skipped.items():
         say(f"Skipped {amount:,}: {reason}", indent=2)
+
+
+def _start_quickly() -> None:
+    """BLAS's idle threads and the collector's passes over new modules cost as much as a million packets."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 def _progress() -> Callable[[int], None]:

@@ -220,7 +220,7 @@ def _index_pcapng(
         if kind == _SIMPLE_PACKET_BLOCK:
             number, start, original = 0, at + 12, word32(data, at + 8, big_endian)
             captured = min(original, size - 16)
-        elif (kind == _PACKET_BLOCK or kind == _OLD_PACKET_BLOCK) and size >= 32:
+        elif kind in (_PACKET_BLOCK, _OLD_PACKET_BLOCK) and size >= 32:
             number, start = word32(data, at + 8, big_endian), at + 28
             if kind == _OLD_PACKET_BLOCK:
                 number = number >> 16 if big_endian else number & 0xFFFF

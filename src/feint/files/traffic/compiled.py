@@ -1,10 +1,18 @@
 """What the per-packet loops share: how they are compiled, and how they read whole numbers from bytes."""
 
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
+from llvmlite import ir
+from numba.core import cgutils
+from numba.core.caching import FunctionCache
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 Bytes: TypeAlias = NDArray[np.uint8]
@@ -13,21 +21,57 @@ Record: TypeAlias = Any
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
+_CACHE_LINE_BYTES = 64
 # No loop here allocates, so Numba need not count references to arrays, which would double their time.
 _OPTIONS = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True, "_nrt": False}
 
 
+class _KernelCache(FunctionCache):
+    """What `cache=True` installs, with two changes."""
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        """Numba watches only the kernel's own file, and its steps lie in others."""
+        return *super()._index_key(signature, codegen), _sources_checksum(), numba.config.BOUNDSCHECK
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first load its compiler and SciPy, which takes as long as two million packets."""
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
+@cache
+def _sources_checksum() -> int:
+    return zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py"))))
+
+
 def kernel(function: _Function) -> _Function:
-    """A loop that Python calls. It is compiled once, if any folder can keep the result."""
-    try:
-        return cast(_Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:
-        return cast(_Function, numba.njit(**_OPTIONS)(function))
+    """A loop that Python calls. It is compiled once, unless no folder at all can keep the result."""
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):
+        compiled._cache = _KernelCache(function)
+    return cast(_Function, compiled)
 
 
 def step(function: _Function) -> _Function:
     """A part of a kernel, compiled into it."""
     return cast(_Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+@intrinsic
+def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+    """`prefetch(array, index)` asks the processor to start loading that item, which will soon be written."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        items = context.make_array(array)(context, builder, arguments[0]).data
+        start = builder.bitcast(builder.gep(items, [arguments[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for offset in range(0, context.get_abi_sizeof(items.type.pointee), _CACHE_LINE_BYTES):
+            builder.call(
+                hint, [builder.gep(start, [cgutils.intp_t(offset)]), *map(cgutils.int32_t, (1, 3, 1))]
+            )
+
+    return numba.void(array, numba.int64), generate
 
 
 @step

@@ -1,18 +1,18 @@
 """Delimited text of any size, as Polars frames."""
 
-import csv
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
 
 from feint.errors import InputError
+from feint.files import tables
 from feint.files.lines import CUT_OFF
 from feint.files.traffic.cells import TEXT_COLUMNS, trimmed
 from feint.files.traffic.ledger import Ledger
 
-_HEADER_WITHIN_LINES = 50
 _LEAST_KNOWN_COLUMNS = 4
 _END = "$"  # Put after each line as one more cell, it shows which rows have too few or too many.
 
@@ -27,17 +27,15 @@ class Header:
 
 def find_header(head: bytes, name_of: Callable[[str], str | None], first_line: int = 1) -> Header | None:
     """The first line that names several columns known to `name_of`. Titles may stand above it."""
-    for line, text in enumerate(head.split(b"\n", _HEADER_WITHIN_LINES)[:-1] or [head], first_line):
-        row = text[:20_000].decode(errors="replace").removeprefix("#fields\t").strip("\r")
-        separator = max(",\t;|", key=row.count)
-        headings = next(csv.reader(row.splitlines()[:1], delimiter=separator, skipinitialspace=True), [])
-        places = places_of(headings, name_of)
-        if len(places) >= _LEAST_KNOWN_COLUMNS:
-            return Header(line, separator, headings, places)
-    return None
+    text = head.decode(errors="replace").replace("#fields\t", "")
+    found = tables.find_header(text, lambda row: len(places_of(row, name_of)) - _LEAST_KNOWN_COLUMNS + 1)
+    if found is None:
+        return None
+    line = first_line + found.lines_above + found.lines - 1
+    return Header(line, found.separator, found.columns, places_of(found.columns, name_of))
 
 
-def places_of(headings: list[str], name_of: Callable[[str], str | None]) -> dict[str, int]:
+def places_of(headings: Sequence[str], name_of: Callable[[str], str | None]) -> dict[str, int]:
     places: dict[str, int] = {}
     for place, heading in enumerate(headings):
         if name := name_of(heading):
@@ -73,12 +71,18 @@ def rows(first_line: int, block: bytes, header: Header, path: Path, ledger: Ledg
     table = table.filter(~is_comment.fill_null(False)).with_row_index("record", ledger.records)
     whole = table.filter(is_whole).drop("first", "end")
     ledger.skipped["wrong number of cells" if block.endswith(b"\n") else CUT_OFF] += len(table) - len(whole)
-    if header.separator == ";":
-        whole = whole.with_columns(
-            pl.col(pl.String).exclude(TEXT_COLUMNS).str.replace(",", ".", literal=True)
-        )
     if whole.height:
-        yield whole
+        yield _with_plain_numbers(whole, header.separator)
+
+
+def _with_plain_numbers(table: pl.DataFrame, separator: str) -> pl.DataFrame:
+    """Without a spreadsheet's decimal commas or thousands marks. If those are ambiguous, they stay."""
+    numbers = pl.col(pl.String).exclude(TEXT_COLUMNS)
+    mark = tables.decimal_mark(filter(None, chain(*table.head(1000).select(numbers).rows())), separator)
+    if mark == ",":
+        return table.with_columns(numbers.str.replace_many([".", ","], ["", "."]))
+    grouped = numbers.str.contains(r"^-?\d{1,3}(,\d{3})+(\.\d*)?$") & (mark == ".")
+    return table.with_columns(pl.when(grouped).then(numbers.str.replace_all(",", "")).otherwise(numbers))
 
 
 def _parse(block: bytes, header: Header, number: type[pl.DataType]) -> pl.DataFrame:

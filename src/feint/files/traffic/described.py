@@ -5,16 +5,18 @@ from pathlib import Path
 from typing import IO
 
 import numpy as np
+import polars as pl
 
 from feint.files.traffic.addresses import address_text
 from feint.files.traffic.capture import frames
 from feint.files.traffic.compiled import Bytes, Records
 from feint.files.traffic.ledger import Ledger
-from feint.files.traffic.meter.metering import Meter
+from feint.files.traffic.meter.features import NUMBERS
+from feint.files.traffic.meter.metering import Meter, Metered
 from feint.files.traffic.netflow import NetflowDecoder
 from feint.files.traffic.packets import FIRST_FRAGMENT, LATER_FRAGMENT, TAKEN, USED, dissect
 from feint.files.traffic.sflow import SflowDecoder
-from feint.model.flows import FEINT_METER, UDP, Flows
+from feint.model.flows import BASIC_FEATURES, FEATURES, FEINT_METER, UDP, Flows
 
 _BATCH_RECORDS = 1 << 17
 _LEAST_EXPORT_BYTES = 24
@@ -27,7 +29,10 @@ class DescribedTraffic:
     def __init__(
         self, ledger: Ledger, keep_one_in: int, seed: int, features: bool, unstated_rate: int
     ) -> None:
-        self._ledger, self._meter = ledger, Meter(ledger, keep_one_in, seed, features)
+        self._ledger, self._meter = ledger, Meter(ledger, keep_one_in, seed)
+        self._numbers = [
+            name for name in NUMBERS if features or name in BASIC_FEATURES or name not in FEATURES
+        ]
         self._sflow, self._netflow = (
             SflowDecoder(ledger, unstated_rate),
             NetflowDecoder(ledger, unstated_rate),
@@ -37,13 +42,19 @@ class DescribedTraffic:
         for data, found in frames(stream, path, self._ledger):
             packets = dissect(data, found)
             self._take_exports(data, found, packets)
-            yield from (self._ledger.batch(table, FEINT_METER) for table in self._meter.add(packets))
+            yield from map(self._flows, self._meter.add(packets))
             yield from self._exported(at_least=_BATCH_RECORDS)
 
     def finish(self) -> Iterator[Flows]:
         self._netflow.give_up_waiting()
         yield from self._exported(at_least=1)
-        yield from (self._ledger.batch(table, FEINT_METER) for table in self._meter.finish())
+        yield from map(self._flows, self._meter.finish())
+
+    def _flows(self, batch: Metered) -> Flows:
+        start_us = pl.col("start_us")
+        table = batch.ends.hstack(batch.columns(self._numbers))
+        table = table.with_columns(start_s=start_us / 1e6, end_s=(start_us + pl.col("duration_us")) / 1e6)
+        return self._ledger.batch(table, FEINT_METER)
 
     def _exported(self, at_least: int) -> Iterator[Flows]:
         return (decoder.take() for decoder in (self._sflow, self._netflow) if decoder.waiting >= at_least)

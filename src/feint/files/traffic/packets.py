@@ -20,6 +20,7 @@ PACKET = np.dtype(
         ("payload_bytes", "i4"),
         ("payload_start", "i4"),
         ("fragment_id", "u4"),
+        ("bucket", "u4"),  # The meter's to fill.
         ("src_port", "u2"),
         ("dst_port", "u2"),
         ("window", "u2"),
@@ -92,12 +93,11 @@ def _find_ip(data: Bytes, at: int, end: int, link: int) -> tuple[int, int]:
         kind, at = big16(data, at + 14), at + 16
     elif link == _LINUX_COOKED_2:
         kind, at = big16(data, at), at + 20
-    elif link == _NULL or link == _LOOP:  # An address family, in either byte order.
-        family = byte(data, at) | byte(data, at + 3)
-        kind, at = _EITHER_IP if family in (2, 10, 23, 24, 28, 30) else -1, at + 4
+    elif link in (_NULL, _LOOP):  # An address family, which each system numbers and orders in its own way.
+        kind, at = _EITHER_IP, at + 4
     elif link == _CISCO_HDLC:
         kind, at = big16(data, at + 2), at + 4
-    elif link == _PPP or link == _PPP_HDLC:
+    elif link in (_PPP, _PPP_HDLC):
         at += 2 if byte(data, at) == 0xFF else 0
         kind, at = _ppp_kind(big16(data, at)), at + 2
     else:
@@ -167,8 +167,6 @@ def _read_ip(data: Bytes, start: int, end: int, on_wire: int, packet: Record) ->
     packet.ip_bytes, packet.protocol = size, protocol
     packet.fragment = LATER_FRAGMENT if offset else FIRST_FRAGMENT if more else WHOLE
     header = 0 if offset else _read_transport(data, at, min(end, start + size), packet)
-    if header < 0:
-        return _SHORT
     header = min(header, start + size - at)
     packet.header_bytes, packet.payload_start, packet.payload_bytes = (
         header,
@@ -180,17 +178,16 @@ def _read_ip(data: Bytes, start: int, end: int, on_wire: int, packet: Record) ->
 
 @step
 def _read_transport(data: Bytes, at: int, end: int, packet: Record) -> int:
-    """The length of the header, or -1 if even its ports are missing."""
+    """The length of the header. Fields that were not captured stay 0."""
     protocol = packet.protocol
-    if protocol == ICMP or protocol == ICMPV6:
+    if protocol in (ICMP, ICMPV6):
         if end - at >= 2:
             packet.icmp_type, packet.icmp_code = byte(data, at), byte(data, at + 1)
         return 8
     if protocol != TCP and protocol != UDP and protocol != SCTP:
         return 0
-    if end - at < 4:
-        return -1
-    packet.src_port, packet.dst_port = big16(data, at), big16(data, at + 2)
+    if end - at >= 4:
+        packet.src_port, packet.dst_port = big16(data, at), big16(data, at + 2)
     if protocol != TCP:
         return 8 if protocol == UDP else 12
     if end - at < 14:

@@ -10,17 +10,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from feint.files.traffic.compiled import Record, Records, kernel, step
+from feint.files.traffic.compiled import Record, Records, kernel, prefetch, step
 from feint.files.traffic.meter.flow import BACKWARD, FLOW, FLOW_TIMEOUT_US, FORWARD, add_packet, is_closed
 from feint.files.traffic.packets import ENDS, FIRST_FRAGMENT, LATER_FRAGMENT, USED
 from feint.model.flows import ACK, SYN, TCP, UDP
 
 CAPACITY = 1 << 20
-BATCH_FLOWS = 1 << 15
+BATCH_FLOWS = 1 << 14
 
 _FRAGMENT = np.dtype([*ENDS, ("time_us", "i8"), ("id", "i8"), ("src_port", "u2"), ("dst_port", "u2")])
 _FRAGMENT_SLOTS = 1 << 16
 _FRAGMENT_LIFE_US = 30_000_000
+_LOOK_AHEAD = 16  # Packets. Their buckets and flows are fetched from memory while others are metered.
 _ODD = 0x2545F4914F6CDD1D
 
 
@@ -113,11 +114,17 @@ def _meter(
     """Meter from `first` on, until the ring is full. Gives where it stopped, and the next serial number."""
     for index in range(first, len(packets)):
         packet = packets[index]
-        if packet.fate != USED:
-            continue
         there = _hash_end(packet.src_high, packet.src_low, packet.src_port, salt)
         back = _hash_end(packet.dst_high, packet.dst_low, packet.dst_port, salt)
-        bucket = (there + back + packet.protocol) & (len(buckets) - 1)
+        packet.bucket = (there + back + packet.protocol) & (len(buckets) - 1)
+    for index in range(first, len(packets)):
+        packet = packets[index]
+        if packet.fate != USED:
+            continue
+        if index + _LOOK_AHEAD < len(packets):
+            prefetch(buckets, packets[index + _LOOK_AHEAD].bucket)
+            prefetch(flows, buckets[packets[index + _LOOK_AHEAD // 2].bucket] & (len(flows) - 1))
+        bucket = packet.bucket
         slot, direction = _find(packet, flows, buckets[bucket], oldest)
         flow = flows[slot]
         if direction < 0 or _is_over(flow, packet):
