@@ -43,7 +43,7 @@ class _Game(Struct):
     entries: Annotated[list[_Id], Meta(min_length=1)]
     stages: Annotated[list[Annotated[list[_Id], Meta(min_length=1)]], Meta(min_length=1)]
     payoffs: _Table | list[_Table]
-    version: int = 1
+    version: float = 1
 
 
 def read_trap_game(path: Path) -> TrapGame:
