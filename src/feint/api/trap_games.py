@@ -1,7 +1,7 @@
 """The DIFT game on an information flow graph: where to trap, step by step."""
 
 from collections.abc import Callable, Mapping
-from itertools import pairwise
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -90,7 +90,8 @@ def solve_trap_game(
         {name: Score(*judge(rules, rival)) for name, rival in rivals.items()},
         rules.ids[profile.entry],
         [[rules.ids[node] for node in np.flatnonzero(targets)] for targets in rules.targets],
-        *_by_name(rules, profile.traps, profile.moves),
+        _by_name(rules, profile.traps),
+        _by_name(rules, profile.moves),
     )
 
 
@@ -103,18 +104,10 @@ def _load(game: Sources | Mapping[str, Any]) -> tuple[TrapGame, Path | None]:
     return read_trap_game(path), path
 
 
-def _by_name(game: TrapGame, traps: Floats, moves: Floats) -> tuple[Strategy, Strategy]:
-    successors = [game.ids[head] for head in game.heads.tolist()]
-    spans = [
-        (node, successors[first:last], slice(first, last))
-        for node, (first, last) in zip(game.ids, pairwise(game.offsets.tolist()), strict=True)
-        if first < last
-    ]
-
-    def named(by_edge: Floats) -> Strategy:
-        return [
-            {node: dict(zip(names, chances[edges], strict=True)) for node, names, edges in spans}
-            for chances in by_edge.tolist()
-        ]
-
-    return named(traps), named(moves)
+def _by_name(game: TrapGame, by_edge: Floats) -> Strategy:
+    successors, degrees = [game.ids[head] for head in game.heads.tolist()], np.diff(game.offsets).tolist()
+    stages = []
+    for chances in by_edge:
+        pairs = zip(successors, chances.tolist(), strict=True)
+        stages.append({node: dict(islice(pairs, n)) for node, n in zip(game.ids, degrees, strict=True) if n})
+    return stages

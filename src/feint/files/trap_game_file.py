@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -98,7 +99,7 @@ def _build(game: _Game, path: Path) -> TrapGame:
             raise InputError(cause, path, f"stages[{stage}]")
         before, role = chosen, "a target of the stage before"
 
-    fn, fp, cost = (np.array([getattr(node, key) for node in game.nodes]) for key in ("fn", "fp", "cost"))
+    fn, fp, cost = (np.fromiter(map(attrgetter(key), game.nodes), float) for key in ("fn", "fp", "cost"))
     offsets = np.searchsorted(tails, np.arange(len(ids) + 1))
     payoffs = np.array(_payoffs(game, path, has_false_alarms=bool(fp.any())))
     return TrapGame(ids, fn, fp, cost, offsets, heads, entries, targets, payoffs)
