@@ -10,6 +10,7 @@ from feint.traps.game import exact
 from feint.traps.game.bimatrix import lemke_howson
 from feint.traps.game.judge import judge
 from feint.traps.game.random_games import random_game
+from feint.traps.game.sweeping import sweep
 from tests.support import need_data
 from tests.traps.game_oracle import Oracle, awkward_game
 
@@ -132,9 +133,7 @@ def test_a_large_tangle_of_cycles_is_solved():
 def test_compiled_and_interpreted_solvers_agree():
     for seed in range(60):
         game = trap_game_from(awkward_game(seed, cyclic=seed % 4 == 0))
-        plain, compiled = (
-            exact.solve_with(game, one, 10**6)[0] for one in (exact.solve_stage, exact.compiled())
-        )
+        plain, compiled = (exact.solve_with(game, one, 10**6)[0] for one in (sweep, exact.compiled(sweep)))
         assert np.allclose(plain.traps, compiled.traps)
         assert np.allclose(plain.moves, compiled.moves)
 

@@ -7,19 +7,17 @@ attacker's y over the successors, each matrix is a diagonal plus one rank:
     the defender's gain from a trap on j     ψ FP[j] - COST[j] + CATCH[j] y[j],           ψ = Σ RELIEF[i] y[i]
 
 That lets `_level` solve the usual node, where a trap hurts the attacker and helps the defender, in the time
-of one sort. Its answer is checked, and any other node is solved by pivoting.
+of one sort. Its answer is checked, and any other node is solved in `supports`.
 """
 
 import numpy as np
 
 from feint.model.trap_game import Floats, Indices
-from feint.traps.game.bimatrix import lemke_howson
 
 # The columns of a node's table, which has a row for each successor.
 ONWARD, ALARM, EXPOSURE, HELD, RELIEF, CATCH, FP, COST = range(8)
 COLUMNS = 8
 TOLERANCE = 1e-13
-LARGEST_SUPPORT = 1500  # For pivoting, whose time grows with its cube.
 
 
 def describe(
@@ -43,50 +41,32 @@ def weigh(table: Floats, x: Floats, y: Floats, worth: Floats) -> tuple[float, fl
         psi += table[j, RELIEF] * y[j]
         untrapped += table[j, HELD] * y[j]
     for j in range(len(table)):
-        gained += x[j] * _trap_gain(table[j], psi, y[j])
-        attacker += y[j] * _move_payoff(table[j], phi, x[j])
+        gained += x[j] * trap_gain(table[j], psi, y[j])
+        attacker += y[j] * move_payoff(table[j], phi, x[j])
     for j in range(len(table)):
-        worth[j] = max(_trap_gain(table[j], psi, y[j]) - gained, _move_payoff(table[j], phi, x[j]) - attacker)
+        worth[j] = max(trap_gain(table[j], psi, y[j]) - gained, move_payoff(table[j], phi, x[j]) - attacker)
         regret = max(regret, worth[j])
     return untrapped + gained, attacker, max(regret, max(-gained, -attacker))
 
 
-def _trap_gain(row: Floats, psi: float, chosen: float) -> float:
+def trap_gain(row: Floats, psi: float, chosen: float) -> float:
     return psi * row[FP] - row[COST] + row[CATCH] * chosen
 
 
-def _move_payoff(row: Floats, phi: float, trapped: float) -> float:
+def move_payoff(row: Floats, phi: float, trapped: float) -> float:
     return row[ONWARD] + phi * row[ALARM] + row[EXPOSURE] * trapped
 
 
-def solve_node(table: Floats, x: Floats, y: Floats, worth: Floats) -> None:
-    """Fills in an equilibrium. `worth` is scratch space.
-
-    If levelling finds none, this solves the game on a few successors by pivoting, and adds those that a
-    player would rather have, until there are none.
-    """
-    tolerance = TOLERANCE * (1 + len(table) / 100)
-    for j in range(len(table)):
-        worth[j] = table[j, ONWARD]
-    order = _descending(worth)
-    _settle(table, order, x, y)
-    kept, is_kept, size = np.zeros(len(table), np.int64), np.zeros(len(table), np.int64), 0
-    while weigh(table, x, y, worth)[2] > tolerance:
-        before = size
-        for j in _descending(worth) if before else order:
-            if size < max(4, 2 * before) and not is_kept[j] and (before == 0 or worth[j] > tolerance):
-                kept[size], is_kept[j] = j, 1
-                size += 1
-        if size == before or size > LARGEST_SUPPORT:
-            return
-        for j in range(len(table)):
-            x[j] = y[j] = 0.0
-        _solve_restricted(table, kept[:size], x, y, tolerance)
+def tolerance_of(table: Floats) -> float:
+    """The regret that rounding may leave."""
+    return TOLERANCE * (1 + len(table) / 100)
 
 
-def _settle(table: Floats, order: Indices, x: Floats, y: Floats) -> None:
+def solve_by_levels(table: Floats, x: Floats, y: Floats) -> None:
     """Finds the ψ that `_level` gives back. It may jump there, so the two sides' strategies are blended."""
-    low = high = 0.0
+    for j in range(len(table)):
+        x[j] = table[j, ONWARD]
+    order, low, high = descending(x), 0.0, 0.0
     for j in range(len(table)):
         if table[j, FP] > 0:
             for i in range(len(table)):
@@ -125,8 +105,8 @@ def _level(table: Floats, order: Indices, psi: float, x: Floats, y: Floats) -> f
     spare, spare_gain, spare_fp = -1, 0.0, 0.0
     for j in range(len(table)):
         x[j] = y[j] = 0.0
-        if _trap_gain(table[j], psi, 0.0) > spare_gain and table[j, FP] < 1:
-            spare, spare_gain, spare_fp = j, _trap_gain(table[j], psi, 0.0), table[j, FP]
+        if trap_gain(table[j], psi, 0.0) > spare_gain and table[j, FP] < 1:
+            spare, spare_gain, spare_fp = j, trap_gain(table[j], psi, 0.0), table[j, FP]
     # Scaled by 1 / (1 - φ), the trap that presses j to the level is (level - ONWARD) / EXPOSURE, `spent` is
     # 1 when none is left, and the attacker's payoff is `lead`. Both are linear in the level.
     top = order[0]
@@ -136,7 +116,7 @@ def _level(table: Floats, order: Indices, psi: float, x: Floats, y: Floats) -> f
     pressed, unused, exhausted = 0, 1.0, False
     while lead > 0:
         j = order[pressed]
-        wanted = spare_gain - _trap_gain(table[j], psi, 0.0)
+        wanted = spare_gain - trap_gain(table[j], psi, 0.0)
         if table[j, CATCH] * unused <= wanted or min(table[j, CATCH], -table[j, EXPOSURE]) < TOLERANCE / 10:
             y[j] = unused
             break
@@ -172,37 +152,7 @@ def _level(table: Floats, order: Indices, psi: float, x: Floats, y: Floats) -> f
     return relief
 
 
-def _solve_restricted(table: Floats, kept: Indices, x: Floats, y: Floats, tolerance: float) -> None:
-    """The last row and column are no trap and quitting. Where rounding spoils one path, another is tried."""
-    size = len(kept)
-    part, defender, attacker = (
-        np.zeros((size, COLUMNS)),
-        np.zeros((size + 1, size + 1)),
-        np.zeros((size + 1, size + 1)),
-    )
-    for i in range(size):
-        row = table[kept[i]]
-        for column in range(COLUMNS):
-            part[i, column] = row[column]
-        defender[i, size], attacker[i, size] = -row[COST], row[ONWARD]
-        for j in range(size):
-            same = 1.0 if i == j else 0.0
-            defender[i, j] = _trap_gain(row, table[kept[j], RELIEF], same)
-            attacker[i, j] = _move_payoff(row, table[kept[j], FP], same)
-    traps, moves, worth, least = np.zeros(size + 1), np.zeros(size + 1), np.zeros(size), np.inf
-    for attempt in range(min(2 * size + 2, 12)):
-        dropped = (size + attempt // 2) % (size + 1) + (size + 1) * (attempt % 2)
-        if lemke_howson(defender, attacker, dropped, traps, moves):
-            regret = weigh(part, traps, moves, worth)[2]
-            if regret < least:
-                least = regret
-                for i in range(size):
-                    x[kept[i]], y[kept[i]] = traps[i], moves[i]
-            if regret <= tolerance:
-                return
-
-
-def _descending(keys: Floats) -> Indices:
+def descending(keys: Floats) -> Indices:
     """Positions by Shell's sort, which compiles ten times faster than `np.argsort`."""
     order, gap = np.zeros(len(keys), np.int64), len(keys)
     for position in range(len(keys)):
