@@ -6,12 +6,32 @@ from typing import Annotated
 import typer
 
 import feint
-from feint.cli import deploying, detecting, importing, metering, planning, reproducing, rotating, trapping
+from feint.cli import (
+    deploying,
+    detecting,
+    importing,
+    metering,
+    planning,
+    reproducing,
+    responding,
+    rotating,
+    trapping,
+)
 from feint.cli.printing import warn
 from feint.errors import FeintError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for commands in (planning, importing, rotating, deploying, metering, detecting, trapping, reproducing):
+for commands in (
+    planning,
+    importing,
+    rotating,
+    deploying,
+    metering,
+    detecting,
+    trapping,
+    responding,
+    reproducing,
+):
     app.add_typer(commands.app)
 
 

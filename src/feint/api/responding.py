@@ -1,0 +1,168 @@
+"""`train` and `evaluate`. Both need the extra "jax"."""
+
+import hashlib
+import math
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, Unpack
+
+import msgspec
+
+from feint.api.scenarios import PAPERS_SCENARIO, AnyScenario, ScenarioOptions, load_scenario
+from feint.errors import InputError, did_you_mean, require_extra
+from feint.files.output import write_files
+from feint.files.policy_file import read_checkpoint, write_checkpoint
+from feint.files.records import to_json
+from feint.files.sources import PathLike
+from feint.model.learned import Checkpoint, Run
+from feint.model.response import Evaluation, Training
+from feint.model.scenario import Scenario
+from feint.model.threat import check_number
+from feint.report.response_page import evaluation_page, training_page
+from feint.sim.terms import RULES_VERSION
+
+if TYPE_CHECKING:
+    from feint.respond.judging import Judge
+    from feint.respond.players import Player
+
+AnyPolicy: TypeAlias = "PathLike | Player | Callable[[Any], SupportsIndex]"
+
+EPISODES = 50_000
+MOST_EPISODES = 20_000_000
+MOST_ATTACKERS = 32
+_LAST_SEED, _MOST_STEPS = 2**32 - 1, 1e11
+
+
+def train(
+    scenario: AnyScenario = PAPERS_SCENARIO,
+    *,
+    output: PathLike,
+    algorithm: str = "ppo",
+    steps: int | None = None,
+    attackers: int = 0,
+    seed: int = 0,
+    report: PathLike | None = None,
+    progress: Callable[[str, Run], object] = lambda stage, run: None,
+    **options: Unpack[ScenarioOptions],
+) -> Training:
+    """Train a defender and write it to the file `output`; `report` is a file for a page with its curves.
+
+    With `attackers`, it goes on to train against that many learned attackers. Until it ends, checkpoints
+    lie in a folder beside `output`: the same call resumes from them, and gives the same result.
+    """
+    require_extra("jax", "Training")
+    from feint.respond.learning import train_defender
+    from feint.sim.tables import tables_of
+
+    check_number(steps, "--steps", 1, _MOST_STEPS)
+    check_number(attackers, "--attackers", 0, MOST_ATTACKERS)
+    game, path, algorithm = load_scenario(scenario, **options), Path(output), algorithm.lower()
+    if path.is_dir():
+        raise InputError("is a folder; name a file to write", path)
+    job = _digest((RULES_VERSION, game, algorithm, steps, attackers, seed))
+    unfinished = path.with_name(f"{path.name}.unfinished-{job[:8]}")
+    policy, run = train_defender(
+        tables_of(game),
+        algorithm,
+        seed,
+        steps=steps,
+        attackers=attackers,
+        checkpoints=unfinished,
+        on_progress=progress,
+    )
+    write_checkpoint(Checkpoint(policy.stored(), run, about=_about(game)), path)
+    shutil.rmtree(unfinished)
+    page = None if report is None else Path(report)
+    done = run.curve[-1].steps if run.curve else 0
+    training = Training(game.name, algorithm, seed, done, attackers, run.curve, path, page)
+    if page:
+        write_files({page: training_page(training)})
+    return training
+
+
+def evaluate(
+    scenario: AnyScenario = PAPERS_SCENARIO,
+    policy: AnyPolicy = "scripted",
+    *,
+    episodes: int = EPISODES,
+    seed: int = 0,
+    baselines: bool = True,
+    attacker_steps: int | None = None,
+    attacker: "Player | None" = None,
+    output: PathLike | None = None,
+    progress: Callable[[str], object] = lambda line: None,
+    **options: Unpack[ScenarioOptions],
+) -> Evaluation:
+    """Score a defender over `episodes` sessions, beside no defence, random play and the scripted rule.
+
+    `policy` is "none", "random", "scripted", a file that `train` wrote, or any function from one observation
+    to one action. A fresh attacker trains against it for `attacker_steps`; 0 skips that. `attacker` stands in
+    for the scripted attacker. With `output`, that folder gets `evaluation.json` and `report.html`.
+    """
+    require_extra("jax", "Evaluating a policy")
+    from feint.respond.judging import Judge
+    from feint.rl.cache import keep_compiled_code
+
+    game = load_scenario(scenario, **options)
+    check_number(episodes, "--episodes", math.floor(1 / game.attacker_share) + 1, MOST_EPISODES)
+    check_number(seed, "--seed", 0, _LAST_SEED)
+    check_number(attacker_steps, "--attacker-steps", 0, _MOST_STEPS)
+    keep_compiled_code()
+    judge = Judge(game, episodes, seed, attacker)
+    name, defender, run = _defender(policy, judge)
+    result = judge.evaluate(
+        name, defender, baselines=baselines, attacker_steps=attacker_steps, progress=progress
+    )
+    if output is not None:
+        page = evaluation_page(result, run.curve if run else ())
+        write_files({Path(output, "evaluation.json"): to_json(result), Path(output, "report.html"): page})
+    return result
+
+
+def _defender(policy: AnyPolicy, judge: "Judge") -> "tuple[str, Player, Run | None]":
+    from feint.respond.judging import BASELINES
+    from feint.respond.players import Called, Calls, Learned, Player
+    from feint.rl.policy import Policy
+
+    if isinstance(policy, Player):
+        return type(policy).__name__, policy, None
+    if not isinstance(policy, str | os.PathLike):
+        calls = Calls(policy, len(judge.scenario.defender_actions))
+        return getattr(policy, "__name__", type(policy).__name__), Called(calls), None
+    if isinstance(policy, str) and policy.lower() in BASELINES:
+        return policy.lower(), judge.baseline(policy.lower()), None
+    path = Path(policy)
+    if not path.exists():
+        hint = (
+            did_you_mean(str(policy), BASELINES) or "; give none, random, scripted or a file from feint train"
+        )
+        raise InputError(f"no such file{hint}", path)
+    stored = read_checkpoint(path)
+    _check_made_for(stored.about, judge.scenario, path)
+    return str(path), Learned(Policy.from_stored(stored.policy)), stored.run
+
+
+def _about(scenario: Scenario) -> dict[str, str]:
+    return {
+        "rules": str(RULES_VERSION),
+        "scenario": scenario.name,
+        "actions": _digest(scenario.defender_actions),
+    }
+
+
+def _check_made_for(about: dict[str, str], scenario: Scenario, path: Path) -> None:
+    """A policy may meet another plan or condition, but its actions and observations must mean the same."""
+    needed = _about(scenario)
+    if about.get("rules") != needed["rules"]:
+        raise InputError(
+            f"is not a finished defender for version {RULES_VERSION} of the rules; train again", path
+        )
+    if about.get("actions") != needed["actions"]:
+        trained_on = about.get("scenario")
+        raise InputError(f"was trained on {trained_on}, whose places are not those of {scenario.name}", path)
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(value)).hexdigest()[:16]

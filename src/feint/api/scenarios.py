@@ -1,0 +1,101 @@
+"""From what a user names to a `Scenario`: the paper's network, a file of rooms and devices, or any site."""
+
+from pathlib import Path
+from typing import Literal, TypeAlias, Unpack
+
+import numpy as np
+from msgspec.structs import replace
+
+from feint.api.planning import AnyPlan, ThreatOptions, _deployment, _name, open_board
+from feint.errors import InputError, did_you_mean
+from feint.files.scenario_file import MULTI_DOMAIN, holds_premises, read_premises
+from feint.files.sources import Sources, expand
+from feint.model.figures import Assumption
+from feint.model.plan import Deployment
+from feint.model.premises import MOST_STEPS
+from feint.model.scenario import TULAROSA_DECOY_SHARE, Scenario, Weakest
+from feint.model.site import Site
+from feint.model.threat import check_number
+from feint.plan import assessing
+from feint.plan.intruder import describe_intruder
+from feint.respond.sites import scenario_of_site
+from feint.sim.premises import scenario_of_premises
+
+AnyScenario: TypeAlias = Sources | Site | Scenario
+
+PAPERS_SCENARIO = "multi-domain"
+_OUR_TERMS = Assumption(
+    "terms",
+    "ours",
+    "The prices of actions, and the chances that sensors and deceptions work, are Feint's own guesses.",
+    "Compare policies with each other; do not read a return as money. The manual lists every number.",
+)
+
+
+class ScenarioOptions(ThreatOptions, total=False):
+    """The command line's options of the same names. The threat's are for a site."""
+
+    plan: AnyPlan | None  # Its sampling and decoys are in force.
+    decoys: Literal["present", "absent"] | str | None  # In place of the plan's: one for each host, or none.
+    told: bool  # Attackers are told that there may be deception.
+    session_steps: int | None
+
+
+def load_scenario(source: AnyScenario = PAPERS_SCENARIO, **options: Unpack[ScenarioOptions]) -> Scenario:
+    """`source` is "multi-domain", a file of rooms and devices, or any files that `import_site` reads."""
+    plan, decoys = options.pop("plan", None), options.pop("decoys", None)
+    told, steps = options.pop("told", False), options.pop("session_steps", None)
+    check_number(steps, "--session-steps", 1, MOST_STEPS)
+    scenario = _scenario(source, plan, options)
+    if decoys is not None:
+        shares = {"present": TULAROSA_DECOY_SHARE, "absent": 0.0}
+        if (share := shares.get(str(decoys).lower())) is None:
+            raise InputError(f'must be "present" or "absent", not "{decoys}"', "--decoys")
+        scenario = scenario.with_decoys(share)
+    return replace(scenario, told=told or scenario.told, steps=steps or scenario.steps)
+
+
+def _scenario(source: AnyScenario, plan: AnyPlan | None, threat: ThreatOptions) -> Scenario:
+    if isinstance(source, Site):
+        return _site_scenario(source, "the site", plan, threat)
+    if isinstance(source, Scenario):
+        scenario = source
+    else:
+        files = _files(source)
+        name = PAPERS_SCENARIO if files == [MULTI_DOMAIN] else files[0].name
+        if len(files) > 1 or not holds_premises(files[0]):
+            return _site_scenario(files, name, plan, threat)
+        scenario = replace(scenario_of_premises(read_premises(files[0]), name), assumptions=(_OUR_TERMS,))
+    if given := [option for option, value in ({"plan": plan} | threat).items() if value is not None]:
+        raise InputError(f'is not a site file, so the option "{given[0]}" does not apply', scenario.name)
+    return scenario
+
+
+def _files(source: Sources) -> list[Path]:
+    words = [source] if isinstance(source, str) or hasattr(source, "__fspath__") else list(source)
+    if len(words) == 1 and not Path(words[0]).is_file():
+        if str(words[0]).lower() == PAPERS_SCENARIO:
+            return [MULTI_DOMAIN]
+        if not Path(words[0]).exists() and (hint := did_you_mean(str(words[0]), [PAPERS_SCENARIO])):
+            raise InputError(f"no such file{hint}", words[0])
+    return expand(words)
+
+
+def _site_scenario(
+    network: Sources | Site, name: str, plan: AnyPlan | None, options: ThreatOptions
+) -> Scenario:
+    deployment = Deployment() if plan is None else _deployment(plan)
+    board, threat = open_board(network, options, sampling=bool(deployment.sampling))
+    intruder = describe_intruder(threat, decoys=bool(deployment.decoys), rotation=deployment.rotation)
+    defence = assessing.defence_of(board, deployment, _name(plan, "--plan"))
+    sampling = board.samplers.node_weights(defence.rates, intruder.strength, board.game.size)
+    decoys = np.zeros_like(sampling)
+    if defence.decoys is not None:
+        decoys = board.segments.node_weights(defence.decoys, intruder.alarm)
+    scenario = scenario_of_site(name, board.site.nodes, board.game, sampling, decoys)
+    assumptions, weakest = board.assumptions, None
+    if plan is not None:
+        assessed = assessing.compare(board, intruder, defence, "plan")
+        assumptions += intruder.assumptions
+        weakest = Weakest(assessed.weakest_route, assessed.unseen_probability)
+    return replace(scenario, assumptions=(*assumptions, _OUR_TERMS), notes=board.notes, weakest=weakest)

@@ -1,0 +1,176 @@
+"""`feint train` and `feint evaluate`."""
+
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from feint.cli.planning import Alarm, Entries, Packets, Recall, Targets
+from feint.cli.printing import AsJson, Seed, print_assumptions, print_json, say, table, warn
+from feint.text import count, percent
+
+if TYPE_CHECKING:
+    from feint.model.learned import Point, Run
+
+app = typer.Typer()
+
+Scenario = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="SCENARIO...", help="multi-domain, a file of rooms and devices, or a site's files."
+    ),
+]
+Plan = Annotated[
+    str | None, typer.Option("--plan", metavar="PLAN", help="Its sampling and decoys are in force.")
+]
+Decoys = Annotated[
+    str | None,
+    typer.Option(metavar="present|absent", help="One decoy for each host, or none, in place of the plan's."),
+]
+Told = Annotated[bool, typer.Option("--told", help="Attackers are told that there may be deception.")]
+SessionSteps = Annotated[int | None, typer.Option(metavar="N", help="A session's length. [default: 60]")]
+
+_REPORT_EVERY_S = 2.0
+_CURVE_ROWS = 10
+
+
+@app.command()
+def train(
+    scenario: Scenario,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The file for the policy.")],
+    algo: Annotated[str, typer.Option(metavar="NAME", help="ppo, a2c, dqn, ddpg or rr-ddpg.")] = "ppo",
+    steps: Annotated[
+        int | None, typer.Option(metavar="N", help="How long to train. [default: by --algo]")
+    ] = None,
+    attackers: Annotated[
+        int, typer.Option(metavar="N", help="Then train against so many learned attackers; 6 is usual.")
+    ] = 0,
+    report: Annotated[Path | None, typer.Option(metavar="FILE", help="A page with the curves.")] = None,
+    plan: Plan = None,
+    decoys: Decoys = None,
+    told: Told = False,
+    session_steps: SessionSteps = None,
+    entry: Entries = None,
+    target: Targets = None,
+    packets: Packets = None,
+    recall: Recall = None,
+    decoy_alarm: Alarm = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Train a defender in the simulator. If it is stopped, the same command resumes it."""
+    from feint.api import responding
+
+    threat = _threat(entry, target, packets, recall, decoy_alarm)
+    training = responding.train(
+        scenario,
+        output=output,
+        algorithm=algo,
+        steps=steps,
+        attackers=attackers,
+        seed=seed,
+        report=report,
+        progress=_Progress(),
+        plan=plan,
+        decoys=decoys,
+        told=told,
+        session_steps=session_steps,
+        **threat,
+    )
+    if as_json:
+        return print_json(training)
+    say(
+        f"Trained {training.algorithm} on {training.scenario} for {count(training.steps, 'step')}.", bold=True
+    )
+    shown = training.curve[::-1][:: -(-len(training.curve) // _CURVE_ROWS) or 1][::-1]
+    table(("Steps", "Attacks that succeed", "Defender's return", ""), ((*_cells(p), p.stage) for p in shown))
+    say(f"The policy is in {output}. These figures include exploration: score it with feint evaluate.")
+    say(f"The curves are in {report}." if report else "For a page with the curves, add --report FILE.")
+
+
+@app.command()
+def evaluate(
+    scenario: Scenario,
+    policy: Annotated[
+        str,
+        typer.Option(
+            "--policy", metavar="POLICY", help="none, random, scripted, or a file from feint train."
+        ),
+    ] = "scripted",
+    episodes: Annotated[int, typer.Option(metavar="N", help="Sessions, honest users' included.")] = 50_000,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A folder for report.html and evaluation.json.")
+    ] = None,
+    baselines: Annotated[bool, typer.Option(help="Also score no defence, random play and the rule.")] = True,
+    attacker_steps: Annotated[
+        int | None, typer.Option(metavar="N", help="How long a fresh attacker trains against it; 0 for none.")
+    ] = None,
+    plan: Plan = None,
+    decoys: Decoys = None,
+    told: Told = False,
+    session_steps: SessionSteps = None,
+    entry: Entries = None,
+    target: Targets = None,
+    packets: Packets = None,
+    recall: Recall = None,
+    decoy_alarm: Alarm = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Score a defender beside the baselines, and say how exploitable it is."""
+    from feint.api import responding
+    from feint.report import response_words as words
+
+    result = responding.evaluate(
+        scenario,
+        policy,
+        episodes=episodes,
+        seed=seed,
+        baselines=baselines,
+        attacker_steps=attacker_steps,
+        output=output,
+        progress=warn,
+        plan=plan,
+        decoys=decoys,
+        told=told,
+        session_steps=session_steps,
+        **_threat(entry, target, packets, recall, decoy_alarm),
+    )
+    for note in result.notes:
+        warn(note)
+    if as_json:
+        return print_json(result)
+    say(words.headline(result), bold=True)
+    table(*words.score_rows(result))
+    say(words.method(result))
+    for kind, sentence in words.findings(result):
+        say(f"{kind.capitalize()}: {sentence}")
+    print_assumptions(result.assumptions)
+    say(
+        f"The report is {output / 'report.html'}."
+        if output
+        else "To read one attack step by step, add -o DIR."
+    )
+
+
+def _threat(*values: object) -> dict[str, Any]:
+    return dict(zip(("entries", "targets", "packets", "recall", "decoy_alarm"), values, strict=True))
+
+
+def _cells(point: "Point") -> tuple[str, str, str]:
+    from feint.model.response import success_rate
+
+    return f"{point.steps:,}", percent(success_rate(point)), f"{point.mean_return:+.2f}"
+
+
+class _Progress:
+    def __init__(self) -> None:
+        self._next_at = 0.0
+
+    def __call__(self, stage: str, run: "Run") -> None:
+        if run.curve and (time.monotonic() >= self._next_at or run.rounds_done == run.rounds):
+            self._next_at = time.monotonic() + _REPORT_EVERY_S
+            _, successes, mean_return = _cells(run.curve[-1])
+            done = 100 * run.rounds_done // run.rounds
+            warn(f"{stage}: {done}% done; {successes} of attacks succeed; its return is {mean_return}")

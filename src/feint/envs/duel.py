@@ -1,0 +1,85 @@
+"""Both sides of any scenario, for PettingZoo."""
+
+from typing import Any, Unpack
+
+import jax.numpy as jnp
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv, ParallelEnv
+from pettingzoo.utils import parallel_to_aec
+
+from feint.api.scenarios import PAPERS_SCENARIO, AnyScenario, ScenarioOptions, load_scenario
+from feint.envs.stepper import Stepper, checked_actions
+from feint.respond.tasks import Duel
+from feint.rl.task import observation_size
+from feint.sim.tables import tables_of
+from feint.sim.terms import ATTACKER_WEIGHTS, DEFENDER_WEIGHTS
+from feint.sim.views import defender_features
+
+DEFENDER, ATTACKER = "defender_0", "attacker_0"
+Observations = dict[str, np.ndarray]
+Infos = dict[str, dict[str, Any]]
+
+
+class DuelEnv(ParallelEnv):  # type: ignore[misc]
+    """While the user is honest, the attacker observes zeros and earns nothing, and its actions do nothing."""
+
+    metadata: dict[str, Any] = {"name": "feint_duel_v0", "render_modes": []}  # noqa: RUF012
+    render_mode = None
+
+    def __init__(self, scenario: AnyScenario = PAPERS_SCENARIO, **options: Unpack[ScenarioOptions]) -> None:
+        self.scenario = game = load_scenario(scenario, **options)
+        task = Duel(tables_of(game), jnp.array(DEFENDER_WEIGHTS))
+        self.possible_agents, self.agents = [DEFENDER, ATTACKER], list[str]()
+        self.action_names = {DEFENDER: game.defender_actions, ATTACKER: game.attacker_actions}
+        self._split = len(defender_features(game))
+        sizes = {DEFENDER: self._split, ATTACKER: observation_size(task) - self._split}
+        self.observation_spaces = {
+            agent: spaces.Box(0, 1, (size,), np.float32) for agent, size in sizes.items()
+        }
+        self.action_spaces = {
+            agent: spaces.Discrete(len(names)) for agent, names in self.action_names.items()
+        }
+        self._stepper, self._random = Stepper(task, 1), np.random.default_rng()
+
+    def observation_space(self, agent: str) -> spaces.Box:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space[Any]:
+        return self.action_spaces[agent]
+
+    def reset(
+        self, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observations, Infos]:
+        if seed is not None:
+            self._random = np.random.default_rng(seed)
+        self.agents = list(self.possible_agents)
+        return self._apart(self._stepper.reset(self._random)[0]), {agent: {} for agent in self.agents}
+
+    def step(
+        self, actions: dict[str, Any]
+    ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
+        if not self.agents:
+            raise RuntimeError("call reset before step")
+        defence, attack = (checked_actions([actions[a]], 1, len(self.action_names[a])) for a in self.agents)
+        seen = self._stepper.step(defence * len(self.action_names[ATTACKER]) + attack)
+        observations, parts, agents = self._apart(seen.observations[0]), seen.parts[0], self.agents
+        rewards = {
+            DEFENDER: float(parts @ DEFENDER_WEIGHTS),
+            ATTACKER: float(parts @ ATTACKER_WEIGHTS) if observations[ATTACKER].any() else 0.0,
+        }
+        done = bool(seen.done[0])
+        self.agents = [] if done else agents
+        infos = {agent: {"parts": parts} for agent in agents}
+        return observations, rewards, dict.fromkeys(agents, done), dict.fromkeys(agents, False), infos
+
+    def _apart(self, both: np.ndarray) -> Observations:
+        return {DEFENDER: both[: self._split], ATTACKER: both[self._split :]}
+
+
+parallel_env = DuelEnv
+
+
+def env(scenario: AnyScenario = PAPERS_SCENARIO, **options: Unpack[ScenarioOptions]) -> AECEnv:
+    """Turn by turn. Neither side sees the other's move before it has made its own."""
+    return parallel_to_aec(DuelEnv(scenario, **options))

@@ -1,0 +1,135 @@
+"""Players of either side. Each is a tree of arrays, so a compiled loop takes any of one kind."""
+
+import abc
+import contextlib
+import operator
+from collections.abc import Callable
+from typing import SupportsIndex
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from feint.errors import InputError
+from feint.model.actions import Attack
+from feint.rl.network import forward
+from feint.rl.policy import Policy
+from feint.sim.terms import Lead
+from feint.sim.views import AttackerView
+
+UNHEEDED = 1.0  # In place of a random number: the session is over, and any action will do.
+
+
+class Player(eqx.Module):
+    @abc.abstractmethod
+    def act(self, observation: Array, uniform: Array) -> Array:
+        """One action for one observation, drawn with a number from 0 to 1."""
+
+
+class Strategy(Player):
+    """A player whose chances can be read. To plug in a new one, give its `chances`."""
+
+    @abc.abstractmethod
+    def chances(self, observation: Array) -> Array:
+        """Of each action, given one observation. An attacker may leave out all but the first seven."""
+
+    def act(self, observation: Array, uniform: Array) -> Array:
+        chances = self.chances(observation)
+        up_to = chances @ np.triu(np.ones((len(chances), len(chances)), np.float32))  # A faster cumsum.
+        return (up_to[:-1] <= uniform * up_to[-1]).sum()
+
+
+class Certain(Strategy):
+    """A player that never draws lots."""
+
+    actions: eqx.AbstractVar[int]
+
+    @abc.abstractmethod
+    def choose(self, observation: Array) -> Array: ...
+
+    def chances(self, observation: Array) -> Array:
+        return jax.nn.one_hot(self.choose(observation), self.actions)
+
+    def act(self, observation: Array, uniform: Array) -> Array:
+        return self.choose(observation)
+
+
+class Blind(Strategy):
+    """Takes any of `count` actions from `first` on, whatever it observes."""
+
+    first: Array
+    count: Array
+    actions: int = eqx.field(static=True)
+
+    def chances(self, observation: Array) -> Array:
+        offset = jnp.arange(self.actions) - self.first
+        return ((offset >= 0) & (offset < self.count)) / self.count
+
+    def act(self, observation: Array, uniform: Array) -> Array:
+        return self.first + jnp.minimum((uniform * self.count).astype(jnp.int32), self.count - 1)
+
+
+def always(action: int, actions: int) -> Blind:
+    return Blind(*jax.device_put((np.int32(action), np.int32(1))), actions)
+
+
+def at_random(actions: int) -> Blind:
+    return Blind(*jax.device_put((np.int32(0), np.int32(actions))), actions)
+
+
+class Learned(Strategy):
+    policy: Policy
+
+    def chances(self, observation: Array) -> Array:
+        return jax.nn.softmax(
+            forward(self.policy.network, observation) / jnp.maximum(self.policy.noise, 1e-9)
+        )
+
+
+class ScriptedAttacker(Certain):
+    """Learns what it lacks, then strikes. One that was told of deception first checks what it aims at."""
+
+    actions: int = eqx.field(static=True, default=len(Attack))
+
+    def choose(self, observation: Array) -> Array:
+        view = AttackerView.of(observation)
+        action = jnp.where(view.last > 0, Attack.actions_target, Attack.exploit)
+        action = jnp.where(view.lead[Lead.services] > 0, Attack.vuln_search, action)
+        action = jnp.where(view.lead[Lead.nothing] + view.lead[Lead.address] > 0, Attack.active_recon, action)
+        return jnp.where(view.told * view.remote > view.checked, Attack.explore_service, action)
+
+
+class Calls:
+    """Any Python function as a defender. Compiled code cannot pass an error on, so the first is kept here."""
+
+    def __init__(self, function: Callable[[np.ndarray], SupportsIndex], actions: int) -> None:
+        self.function, self.actions = function, actions
+        self.error: Exception | None = None
+
+    def __call__(self, observations: np.ndarray, uniforms: np.ndarray) -> np.ndarray:
+        heeded = np.asarray(uniforms) != UNHEEDED
+        chosen = np.zeros(heeded.shape, np.int32)
+        if self.error is None:
+            try:
+                chosen[heeded] = [self._checked(self.function(one)) for one in np.array(observations)[heeded]]
+            except Exception as error:
+                self.error = error
+        return chosen
+
+    def _checked(self, action: SupportsIndex) -> int:
+        with contextlib.suppress(TypeError):
+            if 0 <= (index := operator.index(action)) < self.actions:
+                return index
+        raise InputError(
+            f"gave {action!r}; an action is a whole number from 0 to {self.actions - 1}", "the policy"
+        )
+
+
+class Called(Player):
+    calls: Calls = eqx.field(static=True)
+
+    def act(self, observation: Array, uniform: Array) -> Array:
+        action = jax.ShapeDtypeStruct((), jnp.int32)
+        return jax.pure_callback(self.calls, action, observation, uniform, vmap_method="broadcast_all")

@@ -1,0 +1,45 @@
+"""From sessions to estimates, each with its 95% confidence interval."""
+
+import math
+
+import numpy as np
+from scipy.special import stdtrit
+
+from feint.model.figures import Estimate
+from feint.model.response import Score
+from feint.respond.sessions import Sessions
+from feint.sim.terms import ATTACKER_WEIGHTS, DEFENDER_WEIGHTS, PARTS, Outcome
+
+_Z = 1.959964
+
+
+def score(sessions: Sessions) -> Score:
+    outcomes = sessions.outcome[sessions.hostile]
+    return Score(
+        attack_success_rate=share_estimate(outcomes == Outcome.success),
+        capture_rate=share_estimate(outcomes == Outcome.capture),
+        attacker_return=mean_estimate(attacker_returns(sessions)),
+        defender_return=mean_estimate(sessions.returns(DEFENDER_WEIGHTS)),
+        parts=dict(zip(PARTS, sessions.parts.mean(axis=0, dtype=np.float64).tolist(), strict=True)),
+        decoy_share=float(sessions.decoy_contacts.sum() / max(sessions.contacts.sum(), 1)),
+        steps=int(sessions.steps.sum()),
+    )
+
+
+def attacker_returns(sessions: Sessions) -> np.ndarray:
+    return sessions.returns(ATTACKER_WEIGHTS)[sessions.hostile]
+
+
+def mean_estimate(samples: np.ndarray) -> Estimate:
+    """Student's interval, from two samples or more."""
+    mean, count = float(samples.mean()), len(samples)
+    margin = float(stdtrit(count - 1, 0.975) * samples.std(ddof=1)) / math.sqrt(count)
+    return Estimate(mean, mean - margin, mean + margin)
+
+
+def share_estimate(hits: np.ndarray) -> Estimate:
+    """Wilson's interval, which keeps a width at 0% and 100%."""
+    share, widening = float(hits.mean()), _Z**2 / len(hits)
+    middle = (share + widening / 2) / (1 + widening)
+    margin = math.sqrt(widening * (share * (1 - share) + widening / 4)) / (1 + widening)
+    return Estimate(share, max(0.0, min(middle - margin, share)), min(1.0, max(middle + margin, share)))

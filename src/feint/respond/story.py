@@ -1,0 +1,60 @@
+"""One attacker's session, step by step, in words."""
+
+import jax
+import numpy as np
+
+from feint.model.actions import Attack
+from feint.model.response import Moment
+from feint.model.scenario import Route, Scenario, Step
+from feint.respond.players import Player
+from feint.respond.sessions import Turn, session_keys, turns
+from feint.sim.tables import Tables
+from feint.sim.terms import DEFENDER_WEIGHTS, Outcome, Sensor
+
+_ENDINGS = {
+    Outcome.success: "The attack succeeds.",
+    Outcome.capture: "The attacker is caught.",
+    Outcome.time_out: "The attacker leaves with nothing.",
+}
+
+
+def tell(
+    scenario: Scenario, tables: Tables, defender: Player, attacker: Player, seed: int
+) -> tuple[Route, tuple[Moment, ...]]:
+    """The first session of those that `play` gives for the seed, with the route that it took."""
+    played = jax.device_get(turns(tables, defender, attacker, session_keys(1, seed)[0]))
+    moments, believed, actions = [], 0, scenario.defender_actions
+    for tick in range(scenario.steps):
+        turn: Turn = jax.tree.map(lambda column, at=tick: column[at], played)
+        route, console = scenario.routes[turn.state.intrusion.route], turn.state.console
+        step = [one for one in route.steps for _ in one.gives][(believed & ~(believed + 1)).bit_count()]
+        believed, attack = int(turn.state.intrusion.believed), Attack(int(turn.result.attack))
+        sensor = Sensor(int(console.latest_sensor)).name
+        moments.append(
+            Moment(
+                step=tick + 1,
+                defender=actions[turn.defence] if turn.defence else "",
+                attacker=f"{attack.name}, to {step.name}" if attack else "",
+                result=f"{_deed(turn, step)} {_ENDINGS.get(turn.result.outcome.item(), '')}".strip(),
+                alert="" if console.quiet else f"{sensor} at {scenario.places[console.latest_place]}",
+                defender_reward=round(float(np.dot(turn.result.parts, DEFENDER_WEIGHTS)), 6),
+            )
+        )
+        if turn.result.outcome != Outcome.playing:
+            break
+    return route, tuple(moments)
+
+
+def _deed(turn: Turn, step: Step) -> str:
+    deed, gains = turn.result.deed, "; ".join(step.gives)
+    strikes = turn.result.attack >= Attack.exploit
+    sentences = (
+        (deed.dropped, "Its connection is reset."),
+        (deed.refused, "It is refused: something that it believed it held is gone, or was false."),
+        (deed.fooled, f"It falsely believes that it has: {gains}."),
+        (deed.on_decoy, "It is talking to a decoy."),
+        (deed.gained, f"It has: {gains}."),
+        (deed.trapped, "A phantom answers."),
+        (strikes, "It fails."),
+    )
+    return next((sentence for happened, sentence in sentences if happened), "")

@@ -1,0 +1,123 @@
+"""Search for the scripted defender's thresholds and standing orders, by the cross-entropy method."""
+
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import astuple, replace
+
+from feint.files.scenario_file import MULTI_DOMAIN, read_premises
+from feint.model.actions import Measure
+from feint.model.scenario import Scenario
+from feint.respond.players import ScriptedAttacker
+from feint.respond.rule import DEPTHS, ORDERS, Layout, Order, Rule
+from feint.respond.sessions import BATCH, play
+from feint.sim.premises import scenario_of_premises
+from feint.sim.tables import Tables
+from feint.sim.terms import DEFENDER_WEIGHTS
+
+# The first mean and spread of each number of a rule, in the order of its fields.
+_WEIGHTS = [
+    (2.0, 2.0),
+    (0.5, 1.0),
+    *[(1.5, 1.0)] * DEPTHS,
+    (0.5, 0.5),
+    (0.3, 0.5),
+    (0, 0.3),
+    (2.0, 2.0),
+    (0, 0.3),
+]
+_ORDER = [(0.0, 0.2), (0.4, 0.3), (0.0, 2.0), (10.0, 8.0)]
+_ELITE_SHARE = 1 / 6
+_STEP = 0.6  # How far each generation moves towards its elite.
+
+
+class Effort(NamedTuple):
+    generations: int
+    candidates: int
+    sessions: int  # For each candidate. Within a generation, all have the same luck.
+
+
+QUICK = Effort(generations=14, candidates=30, sessions=BATCH)
+THOROUGH = Effort(generations=30, candidates=60, sessions=3 * BATCH)
+
+# Found by thorough searches on multi-domain, and frozen before any learner was trained.
+FROZEN = Rule(
+    chase_steps=0.67,
+    fresh_steps=1.51,
+    thresholds=(0.69, 1.38, 1.32, 1.18, 1.05, 3.03),
+    lead_up_weight=1.37,
+    previous_weight=0.3,
+    elsewhere_weight=-0.0,
+    time_weight=5.14,
+    monitored_weight=0.35,
+    orders=(
+        Order(
+            action="monitor_HBSS", from_time=0.13, until_time=0.09, least_suspicion=-0.81, most_suspicion=1.56
+        ),
+        Order(action="do_nothing", from_time=0, until_time=0.4, least_suspicion=2.9, most_suspicion=5.54),
+        Order(
+            action="monitor_HBSS",
+            from_time=-0.01,
+            until_time=0.23,
+            least_suspicion=-1.97,
+            most_suspicion=12.81,
+        ),
+        Order(
+            action="monitor_IDS", from_time=-0.43, until_time=0.36, least_suspicion=2.2, most_suspicion=6.43
+        ),
+    ),
+)
+
+
+def tuned_rule(scenario: Scenario, tables: Tables) -> Rule:
+    """The frozen rule for the paper's game; for any other, a quick search that starts from it."""
+    papers = scenario_of_premises(read_premises(MULTI_DOMAIN), scenario.name)
+    return FROZEN if replace(scenario, assumptions=()) == papers else tune(scenario, tables, QUICK, FROZEN)
+
+
+def tune(
+    scenario: Scenario, tables: Tables, effort: Effort, start: Rule | None = None, seed: int = 0
+) -> Rule:
+    """The best rule found against the scripted attacker. It uses luck that no evaluation's seed gives."""
+    layout, random, names = Layout(scenario), np.random.default_rng([seed, 1]), scenario.defender_actions
+
+    def scores(rules: list[Rule], sessions: int) -> np.ndarray:
+        luck, share = int(random.integers(2**32, 2**63)), scenario.attacker_share
+        played = (play(tables, layout.defender(r), ScriptedAttacker(), sessions, luck, share) for r in rules)
+        return np.array([one.returns(DEFENDER_WEIGHTS).mean() for one in played])
+
+    mean, spread = np.array(_WEIGHTS + _ORDER * ORDERS).T
+    odds = np.tile(_first_odds(len(names)), (ORDERS, 1))
+    if start:
+        mean = _numbers(start)
+        odds = (odds + [[name == order.action for name in names] for order in start.orders]) / 2
+    for _ in range(effort.generations):
+        numbers = random.normal(mean, spread, (effort.candidates, len(mean)))
+        actions = (np.log(odds) + random.gumbel(size=(effort.candidates, *odds.shape))).argmax(-1)
+        rules = [_rule(row, [names[a] for a in picks]) for row, picks in zip(numbers, actions, strict=True)]
+        ranks = np.argsort(-scores(rules, effort.sessions), kind="stable")
+        elite = ranks[: round(effort.candidates * _ELITE_SHARE)]
+        spread += _STEP * (np.sqrt(np.square(numbers[elite] - mean).mean(0)) - spread)
+        mean += _STEP * (numbers[elite].mean(0) - mean)
+        odds += _STEP / 2 * ((actions[elite, :, None] == np.arange(len(names))).mean(0) - odds)
+    finalists = [_rule(mean, [names[a] for a in odds.argmax(-1)]), *(rules[at] for at in elite[:3])]
+    finalists += [start] if start else []
+    return finalists[scores(finalists, 16 * effort.sessions).argmax()]
+
+
+def _numbers(rule: Rule) -> np.ndarray:
+    return np.hstack([*astuple(rule)[:-1], *(astuple(order)[1:] for order in rule.orders)])
+
+
+def _first_odds(actions: int) -> np.ndarray:
+    """Doing nothing, a measure, and any other action: 2 to 6 to 2."""
+    measures, others = len(Measure) - 1, actions - len(Measure)
+    return np.array([0.2, *[0.6 / measures] * measures, *[0.2 / others] * others])
+
+
+def _rule(numbers: np.ndarray, actions: list[str]) -> Rule:
+    chase, fresh, *rest = numbers[: len(_WEIGHTS)].round(2).tolist()
+    limits = numbers[len(_WEIGHTS) :].round(2).reshape(ORDERS, -1).tolist()
+    orders = tuple(Order(action, *row) for action, row in zip(actions, limits, strict=True))
+    lead_up, previous, elsewhere, time, monitored = rest[DEPTHS:]
+    return Rule(chase, fresh, tuple(rest[:DEPTHS]), lead_up, previous, elsewhere, time, monitored, orders)

@@ -1,0 +1,113 @@
+import json
+
+import numpy as np
+import pytest
+
+from feint.api.responding import evaluate, train
+from feint.api.scenarios import load_scenario
+from feint.errors import InputError
+from tests.sim.scenarios import ONE_ROOM, PIVOTING, written
+from tests.support import feint
+
+ALONE = ("--no-baselines", "--attacker-steps", 0, "--episodes", 1000)
+QUIETLY = {"baselines": False, "attacker_steps": 0, "episodes": 200}
+
+
+@pytest.fixture(scope="module")
+def room(tmp_path_factory):
+    """Guarding pays here: every user is an attacker, and the one way in is through the room."""
+    text = ONE_ROOM.replace("office", '"<i>office</i>"') + "attacker_share: 1\n"
+    return written(tmp_path_factory.mktemp("room"), text)
+
+
+@pytest.fixture(scope="module")
+def trained(room):
+    policy, page = room.with_name("policy.npz"), room.with_name("curves.html")
+    result = feint("train", room, "--algo", "PPO", "--steps", 300_000, "-o", policy, "--report", page)
+    assert result.code == 0, result.err
+    assert "100% done" in result.err
+    assert page.read_text().count("<polyline") == 2
+    return policy
+
+
+def test_a_trained_policy_is_scored_attacked_and_told_step_by_step(room, trained, tmp_path, open_page):
+    options = ("--episodes", 4000, "--attacker-steps", 200_000, "--no-baselines", "-o", tmp_path, "--json")
+    result = feint("evaluate", room, "--policy", trained, *options).json
+    undefended = -9.98 * (1 - 0.7**5)
+    assert result["defender_return"]["low"] > undefended + 3
+    assert result["attack_success_rate"]["low"] < result["attack_success_rate"]["high"] < 0.5
+    assert 4000 < result["steps"] <= 5 * 4000
+    learned = result["learned_attacker"]
+    assert learned["gain"]["mean"] == pytest.approx(
+        learned["attacker_return"]["mean"] - result["attacker_return"]["mean"]
+    )
+    assert learned["gain"]["high"] > -0.1
+    assert learned["attacker_return"]["low"] < result["exact_reply"]["attacker_return"]
+    assert json.loads((tmp_path / "evaluation.json").read_text()) == result
+    page = open_page(tmp_path / "report.html")
+    assert "guard <i>office</i>" in page.inner_text("#episode")
+    assert page.locator("#training svg").count() == 2
+
+
+def test_training_that_is_stopped_resumes_to_the_same_bytes(room, tmp_path):
+    def stop(stage, run):
+        if stage == "defender 2":
+            raise KeyboardInterrupt
+
+    settings, stages = {"steps": 40_000, "attackers": 1}, set()
+    train(room, output=tmp_path / "whole", **settings)
+    with pytest.raises(KeyboardInterrupt):
+        train(room, output=tmp_path / "broken", progress=stop, **settings)
+    assert not (tmp_path / "broken").exists()
+    train(room, output=tmp_path / "broken", progress=lambda stage, run: stages.add(stage), **settings)
+    assert stages == {"defender 2"}
+    assert (tmp_path / "broken").read_bytes() == (tmp_path / "whole").read_bytes()
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["broken", "whole"]
+
+
+def test_the_papers_scenario_is_scored_beside_the_baselines():
+    result = feint("evaluate", "multi-domain", "--policy", "none", "--episodes", 1000, "--attacker-steps", 0)
+    rows = [line.split("  ")[1] for line in result.out.splitlines()[2:5]]
+    assert rows == ["no defence", "random play", "the scripted rule"]
+    first, again, other = (
+        feint("evaluate", "multi-domain", "--policy", "random", *ALONE, "--seed", seed, "--json").json
+        for seed in (1, 1, 2)
+    )
+    assert first == again != other
+
+
+def test_any_function_is_a_policy_and_is_called_once_a_step(room):
+    guard, calls = load_scenario(room).defender_actions.index("guard <i>office</i>"), []
+
+    def policy(observation):
+        calls.append(observation)
+        return np.int64(guard)
+
+    result = evaluate(room, policy, **QUIETLY)
+    assert result.parts["defence_cost"] * 200 == pytest.approx(0.6 * result.steps)
+    assert len(calls) == result.steps + len(result.episode)
+
+
+def test_a_functions_error_reaches_its_caller(room):
+    with pytest.raises(InputError, match="gave 99; an action is a whole number from 0 to 12"):
+        evaluate(room, lambda observation: 99, **QUIETLY)
+
+
+def test_bad_input_is_named(room, trained, tmp_path):
+    site, junk = written(tmp_path, PIVOTING), written(tmp_path, "junk", "junk.npz")
+    cases = {
+        'did you mean "multi-domain"': ("evaluate", "multidomain"),
+        'did you mean "scripted"': ("evaluate", room, "--policy", "scriptd"),
+        "is not a policy": ("evaluate", room, "--policy", junk),
+        "whose places are not those": ("evaluate", site, "--policy", trained),
+        "--episodes": ("evaluate", room, "--episodes", 0),
+        '"present" or "absent"': ("evaluate", site, "--decoys", "3"),
+        'did you mean "ddpg"': ("train", room, "--algo", "dpg", "-o", tmp_path / "out"),
+        "is a folder": ("train", room, "-o", tmp_path),
+        "cannot be written": ("train", room, "-o", junk / "out"),
+    }
+    for message, arguments in cases.items():
+        result = feint(*arguments)
+        assert (result.code, result.out) == (2, "")
+        assert message in result.err
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["junk.npz", "site.yaml"]

@@ -1,0 +1,27 @@
+"""Small sites that the simulator's tests share."""
+
+PIVOTING = """
+nodes:
+  - {id: vpn, kind: host, segment: remote, entry: true}
+  - {id: edge, kind: switch, load: 1000}
+  - {id: core, kind: switch, load: 1000}
+  - {id: jump, kind: host, segment: office}
+  - {id: desk, kind: host, segment: office}
+  - {id: erp, kind: host, segment: servers, value: 100, name: <b>ERP</b>}
+  - {id: wiki, kind: host, segment: servers, value: 20}
+links: [[vpn, edge], [edge, jump], [edge, desk], [edge, core], [core, erp], [core, wiki]]
+allows: [[vpn, jump], [jump, erp], [desk, wiki]]
+"""
+PLAN = {"sampling": {"edge": 20_000, "core": 10_000}, "decoys": {"office": 1, "servers": 2}}
+
+ONE_ROOM = """
+rooms: [{id: office}]
+devices: [{id: desk, room: office, holds: [plans]}]
+files: {plans: 1}
+steps: 5
+"""
+
+
+def written(folder, text, name="site.yaml"):
+    (folder / name).write_text(text)
+    return folder / name
