@@ -6,6 +6,7 @@ import pytest
 from feint.api.importing import import_site
 from feint.files.networks import read_site
 from tests.networks.scans import host, scan
+from tests.support import feint
 
 SCAN = scan(
     host("10.0.1.5", name="erp.corp.example", ports=[5432]),
@@ -106,3 +107,14 @@ def test_a_folder_may_hold_other_things(write, tmp_path):
 
 def test_a_named_list_that_cannot_be_used_is_not_skipped(refusal):
     assert refusal("scan.xml", SCAN, "b.csv", "x,y\n1,2\n").startswith("b.csv:1: no header row")
+
+
+def test_planning_from_the_written_site_equals_planning_from_the_files(write, tmp_path):
+    files = [write("scan.xml", SCAN), write("assets.csv", ASSETS)]
+    assert feint("import", *files, "-o", tmp_path / "site.yaml").code == 0
+    direct, written = (
+        feint("plan", *sources, "--samples", 5, "--json", "-o", tmp_path / "out").json
+        for sources in (files, [tmp_path / "site.yaml"])
+    )
+    assert direct["sampling"]
+    assert direct | {"notes": []} == written | {"notes": []}

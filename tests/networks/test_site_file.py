@@ -119,6 +119,8 @@ ALIAS_BOMB = "nodes: &n0 [x, x]\n" + "".join(f"k{i}: &n{i + 1} [*n{i}, *n{i}, *n
         ("a.yaml", "nodes:\n " + "? " * 100_000 + "x", "nested"),
         ("a.yaml", "nodes:\n " + "- &a !t " * 100_000 + "x", "not YAML"),
         ("a.json", '{"nodes": ' + "[" * 100_000, "nested"),
+        ("a.gml", "graph [ " + "a" * 200_000 + " ]", "not GML"),
+        ("a.txt", ("word" * 50 + " ") * 50, "not a network file"),
         ("a.gml", "graph [ " + "a [ " * 100_000, "nested"),
         (
             "a.graphml",
@@ -126,7 +128,7 @@ ALIAS_BOMB = "nodes: &n0 [x, x]\n" + "".join(f"k{i}: &n{i + 1} [*n{i}, *n{i}, *n
             "entities",
         ),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_files_made_to_exhaust_a_reader_are_refused(refusal, name, content, cause):
     assert cause in refusal(name, content)

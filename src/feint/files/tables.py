@@ -61,11 +61,11 @@ def read_rows(text: str, header: Header, path: Path) -> Iterator[tuple[int, list
     has_odd_quotes, done, full_rows, short_rows = text.count('"') % 2, 0, 0, 0
     try:
         for row in reader:
-            line, spans_lines, done = start + done + 1, reader.line_num > done + 1, reader.line_num
-            cells = [cell.strip() for cell in row]
-            if has_odd_quotes and (spans_lines or (done == len(lines) and lines[-1].count('"') % 2)):
+            line, done = start + done + 1, reader.line_num
+            cells = list(map(str.strip, row))
+            if has_odd_quotes and (line < start + done or (done == len(lines) and lines[-1].count('"') % 2)):
                 raise InputError("a quotation mark is never closed", path, line)
-            if any(cells[width:]):
+            if len(cells) > width and any(cells[width:]):
                 cause = (
                     f'this row has more cells than the header; quote a cell that holds "{header.separator}"'
                 )
@@ -78,7 +78,8 @@ def read_rows(text: str, header: Header, path: Path) -> Iterator[tuple[int, list
                 raise InputError("the last row is short of cells; is the file cut off?", path, line)
             else:
                 short_rows += 1
-            yield line, cells + [""] * (width - len(cells))
+                cells += [""] * (width - len(cells))
+            yield line, cells
     except csv.Error as error:
         raise InputError(f"this is not CSV: {error}", path, start + done + 1) from error
 

@@ -3,6 +3,7 @@
 import ipaddress
 import math
 import re
+from itertools import chain, filterfalse
 
 from msgspec import Struct
 
@@ -73,10 +74,9 @@ class Site(Struct, frozen=True, omit_defaults=True):
         ids = {node.id for node in self.nodes}
         if len(ids) < len(self.nodes):
             raise ValueError("two nodes have the same id")
-        for pairs in (self.links, self.assumed_links, self.allows or ()):
-            for one, other in pairs:
-                if one not in ids or other not in ids:
-                    raise ValueError(f'unknown node "{other if one in ids else one}"')
+        ends = chain.from_iterable(chain(self.links, self.assumed_links, self.allows or ()))
+        for unknown in filterfalse(ids.__contains__, ends):
+            raise ValueError(f'unknown node "{unknown}"')
 
     def segments(self) -> dict[str, list[Node]]:
         """The hosts of each segment."""

@@ -19,7 +19,7 @@ _BACKBONE = Node("assumed-backbone", "network", can_sample=False, assumed=True)
 
 def assume_links(site: Site, unplaced: Set[str], scanned: Set[str]) -> tuple[Site, list[str]]:
     """The site with each `unplaced` node linked, and each `scanned` one in the scanner's reach; and notes."""
-    if not unplaced:
+    if not scanned and not (unplaced and set(unplaced).difference(chain.from_iterable(site.links))):
         return site, []
     neighbours: dict[str, list[str]] = defaultdict(list)
     for one, other in chain(site.links, site.assumed_links):
@@ -60,7 +60,8 @@ def assume_links(site: Site, unplaced: Set[str], scanned: Set[str]) -> tuple[Sit
     notes += [
         f'No file shows how "{centre}" is reached, so Feint assumed a link to it.' for centre in centres[:5]
     ]
-    ends = [*joined, *centres, *starts] if joined or centres or SCANNER not in neighbours else []
+    is_scanner_alone = SCANNER in starts and SCANNER not in neighbours
+    ends = [*joined, *centres, *starts] if joined or centres or is_scanner_alone else []
     if len(ends) == 2:
         links.append((ends[0], ends[1]))
     elif len(ends) > 2:

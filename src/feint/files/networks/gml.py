@@ -11,8 +11,8 @@ from feint.files.networks.documents import NESTING_LIMIT
 from feint.files.networks.graphs import graph_part
 from feint.files.networks.part import Part
 
-# A comment, a key with its value or opening bracket, or else one stray character.
-_ITEM = re.compile(r'\s*(?:#[^\n]*|([A-Za-z_][\w.-]*+)\s*+("[^"]*"|\[|[^\s\[\]"]+)|(\S))')
+# A comment, a key with its value or opening bracket, or else a closing bracket or stray text.
+_ITEM = re.compile(r'\s*(?:#[^\n]*|([A-Za-z_][\w.-]*+)\s*+("[^"]*"|\[|[^\s\[\]"]+)|(\]|[^\s\]]+))')
 
 
 def read_gml(text: str, path: Path) -> Part:
@@ -45,7 +45,7 @@ def read_gml(text: str, path: Path) -> Part:
         elif stray == "]" and outer:
             fields = outer.pop()
         elif stray:
-            cause = "the GML is cut off" if text[-1] != "]" else f'this is not GML: unexpected "{stray}"'
+            cause = "the GML is cut off" if text[-1] != "]" else f'this is not GML: unexpected "{stray[:40]}"'
             raise InputError(cause, path, line_of_item(position))
     if outer:
         raise InputError("the GML is cut off: a bracket is never closed", path, text.count("\n") + 1)

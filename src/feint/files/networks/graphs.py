@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -42,7 +43,8 @@ def graph_part(
             raise InputError(f'the id "{node.id}" is given twice', path, line_of("nodes", index))
     if not by_id:
         raise InputError("the graph has no node", path)
-    for index, edge in enumerate(edges):
+    all_known = all(map(by_id.__contains__, chain.from_iterable(edges)))
+    for index, edge in enumerate(() if all_known else edges):
         for end in edge:
             if not isinstance(end, str):
                 cause = f"an edge's source and target must be ids, and one is {shown(end)}"

@@ -38,6 +38,6 @@ def xml_error(error: Exception, path: Path, lines_above: int = 0) -> InputError:
 
 def line_of_element(data: bytes, tag: str, index: int) -> int | None:
     """The line on which the element of this tag and index starts."""
-    starts = re.finditer(rb"<!--.*?-->|<((?:\w+:)?%b)[\s/>]" % tag.encode(), data, re.DOTALL)
+    starts = re.finditer(rb"<!--.*?(?:-->|\Z)|<((?:\w+:)?%b)[\s/>]" % tag.encode(), data, re.DOTALL)
     found = next(islice((start for start in starts if start[1]), index, None), None)
     return data.count(b"\n", 0, found.start()) + 1 if found else None

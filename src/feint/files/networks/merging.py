@@ -68,7 +68,9 @@ def _resolved(
 ) -> Sequence[Pair]:
     """The part's pairs under the site's ids. Only a link list may name a node that no file declares."""
     pairs: Sequence[Pair] = getattr(part, section) or ()
-    if part.form in (Form.SITE, Form.LINKS) and not roster.nodes.keys() >= set(chain.from_iterable(pairs)):
+    if part.form in (Form.SITE, Form.LINKS) and not all(
+        map(roster.nodes.__contains__, chain.from_iterable(pairs))
+    ):
         renamed, known, added = dict(renamed), list(roster.nodes), []
         for position, end in enumerate(chain.from_iterable(pairs)):
             if end in renamed or end in roster.nodes:

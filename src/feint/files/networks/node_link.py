@@ -1,6 +1,7 @@
 """Node-link JSON, as NetworkX, D3 and TopoHub write it."""
 
 import json
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -24,10 +25,12 @@ def read_node_link(document: dict[str, Any], text: str, path: Path) -> Part:
         raise InputError("this is NetworkX's adjacency format; save it with node_link_data", path)
     for key in keys.values():
         items = document.get(key, [])
-        if not isinstance(items, list) or not all(isinstance(item, dict) for item in items):
+        if not isinstance(items, list) or set(map(type, items)) - {dict}:
             raise InputError(f"{key} must be a list of objects", path, line_of(text, (0, key)))
     nodes = document["nodes"]
-    edges = [(_id(edge.get("source")), _id(edge.get("target"))) for edge in document.get(keys["links"], [])]
+    edges = [(edge.get("source"), edge.get("target")) for edge in document.get(keys["links"], [])]
+    if set(map(type, chain.from_iterable(edges))) != {str}:
+        edges = [(_id(source), _id(target)) for source, target in edges]
     if any("id" in node for node in nodes):
         ids = [_id(node.get("id")) for node in nodes]
     else:  # D3 names an end by the node's position, or by its name.
