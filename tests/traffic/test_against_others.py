@@ -1,16 +1,34 @@
 """The public captures, as tshark and as CICFlowMeter itself read them."""
 
+import re
 import subprocess
 from collections import Counter
 
+import polars as pl
 import pytest
 
 from feint.files.traffic import read_flows
 from tests.support import DATA, feint, need_data, need_program
 
-CAPTURES = sorted(str(path.relative_to(DATA)) for path in DATA.rglob("*") if "cap" in path.suffix)
-FIELDS = "frame.protocols ip.src ip.dst ip.len ipv6.src ipv6.dst ipv6.plen tcp.srcport tcp.dstport udp.srcport udp.dstport"
-FIELDS += " ip.id ip.frag_offset ipv6.fraghdr.ident ipv6.fraghdr.offset"
+FILES = [*DATA.glob("pcap/*"), *DATA.glob("cicflowmeter_pairs/*.pcap"), *DATA.glob("flow_export/*")]
+CAPTURES = sorted(str(path.relative_to(DATA)) for path in FILES)
+FIELDS = [
+    *("frame.protocols", "ip.src", "ip.dst", "ip.len", "ipv6.src", "ipv6.dst", "ipv6.plen"),
+    *("tcp.srcport", "tcp.dstport", "udp.srcport", "udp.dstport"),
+    *("ip.id", "ip.frag_offset", "ipv6.fraghdr.ident", "ipv6.fraghdr.offset"),
+]
+KEY = ["src", "src_port", "dst", "dst_port"]
+# Where the original meter is at fault; docs/flows.md says how.
+FAULTS_IN_2018 = (
+    "length_mean|length_std|length_variance|down_up_ratio|bwd_initial_window"
+    "|.*_count|.*_bulk_.*|.*_subflow_.*"
+)
+FAULTS_IN_VERSION_4 = ".wd_psh_count"
+
+
+def merged(paths, folder):
+    subprocess.run([need_program("mergecap"), "-a", "-w", folder / "merged.pcapng", *paths], check=True)
+    return folder / "merged.pcapng"
 
 
 def tshark(capture, fields, *options):
@@ -22,16 +40,10 @@ def tshark(capture, fields, *options):
 
 def by_sender(capture):
     """Packets read, and the packets and IP bytes from each address and port to each other, by tshark."""
-    options = [
-        "-o",
-        "ip.defragment:FALSE",
-        "-o",
-        "ipv6.defragment:FALSE",
-        "-o",
-        "tcp.analyze_sequence_numbers:FALSE",
-    ]
-    rows = tshark(capture, FIELDS.split(), "-E", "occurrence=f", *options)
-    packets, sizes, first_fragments = Counter(), Counter(), {}
+    rows = tshark(
+        capture, FIELDS, "-E", "occurrence=f", "-o", "ip.defragment:FALSE", "-o", "ipv6.defragment:FALSE"
+    )
+    seen, first_fragments = [], {}
     for row in rows:
         layers = [layer for layer in row["frame.protocols"].split(":") if not layer.startswith("ipv6.")]
         outer = next((layer for layer in layers if layer in ("ip", "ipv6")), None)
@@ -39,20 +51,24 @@ def by_sender(capture):
             continue
         transport = [*layers, ""][layers.index(outer) + 1]
         ports = [int(row.get(f"{transport}.{end}port") or 0) for end in ("src", "dst")]
-        datagram = row[f"{outer}.src"], row["ip.id"] or row["ipv6.fraghdr.ident"]
+        datagram = row[f"{outer}.src"], row[f"{outer}.dst"], row["ip.id"] or row["ipv6.fraghdr.ident"]
         if int(row["ip.frag_offset"] or row["ipv6.fraghdr.offset"] or 0):
-            ports = first_fragments.get(datagram, [0, 0])
-        first_fragments[datagram] = ports
-        key = row[f"{outer}.src"], row[f"{outer}.dst"], *ports
+            ports = None
+        else:
+            first_fragments[datagram] = ports
+        seen.append((datagram, ports, int(row["ip.len"]) if outer == "ip" else 40 + int(row["ipv6.plen"])))
+    packets, sizes = Counter(), Counter()
+    for datagram, ports, size in seen:
+        key = *datagram[:2], *(ports or first_fragments.get(datagram, (0, 0)))
         packets[key] += 1
-        sizes[key] += int(row["ip.len"]) if outer == "ip" else 40 + int(row["ipv6.plen"])
+        sizes[key] += size
     return len(rows), packets, sizes
 
 
 @pytest.mark.parametrize("name", CAPTURES or ["pcap"])
 def test_packets_and_bytes_by_connection(tmp_path, name):
     capture = need_data(name)
-    read, packets, sizes = by_sender(capture)
+    read, packets, sizes = by_sender(merged(capture.iterdir(), tmp_path) if capture.is_dir() else capture)
     result = feint("flows", capture, "-o", tmp_path / "flows.parquet", "--json")
     if not packets:
         assert result.code == 2
@@ -66,3 +82,93 @@ def test_packets_and_bytes_by_connection(tmp_path, name):
             ours[0][key] += row[f"{side}_packets"]
             ours[1][key] += row[f"{side}_bytes"]
     assert (+ours[0], +ours[1]) == (packets, sizes)
+
+
+def up_to_first_fin(capture, folder):
+    """The packets that the original meter puts in each connection's first flow."""
+    ended, dropped = set(), []
+    for number, row in enumerate(tshark(capture, ["tcp.stream", "tcp.flags"]), 1):
+        if row["tcp.stream"] in ended:
+            dropped.append(str(number))
+        elif row["tcp.flags"] and int(row["tcp.flags"], 16) & 1:
+            ended.add(row["tcp.stream"])
+    subprocess.run([need_program("editcap"), capture, folder / "cut.pcapng", *dropped], check=True)
+    return folder / "cut.pcapng"
+
+
+@pytest.mark.parametrize(
+    ("capture", "table", "flows", "faults", "tolerance"),
+    [
+        ("java2018_payload_zeroed.pcap", "java2018_85col.csv", 48, FAULTS_IN_2018, 1e-9),
+        ("one_flow_v4.pcap", "one_flow_v4.csv", 1, FAULTS_IN_VERSION_4, 0.005),  # A spreadsheet rounded it.
+    ],
+)
+def test_features_agree_with_cicflowmeter(tmp_path, capture, table, flows, faults, tolerance):
+    """The original drops flows of one packet, and begins another after the first FIN."""
+    theirs = read_flows(need_data(f"cicflowmeter_pairs/{table}"))
+    ours = read_flows(up_to_first_fin(need_data(f"cicflowmeter_pairs/{capture}"), tmp_path))
+    firsts = theirs.table.sort("start_s", "record").unique(KEY, keep="first")
+    pairs = ours.table.join(firsts, on=KEY, suffix="_theirs")
+    assert (
+        pairs.height == flows == ours.table.filter(pl.col("fwd_packets") + pl.col("bwd_packets") > 1).height
+    )
+    for name in theirs.features:
+        if not re.fullmatch(faults, name):
+            assert pairs[name].to_list() == pytest.approx(pairs[f"{name}_theirs"].to_list(), rel=tolerance), (
+                name
+            )
+
+
+def numbers(rows, field):
+    return [int(value) for row in rows for value in row[field].split(",") if value]
+
+
+@pytest.mark.parametrize("name", ["ovs-sflow-ipfix.pcap", "sflow_long.pcap", "akvorado_sflow"])
+def test_sflow_samples_and_rates(tmp_path, name):
+    capture = need_data(f"flow_export/{name}")
+    fields = ["sflow.flow_sample.sampling_rate", "sflow_245.numsamples"]
+    rows = tshark(merged(sorted(capture.iterdir()), tmp_path) if capture.is_dir() else capture, fields)
+    flows = read_flows(capture)
+    assert flows.table.filter(meter="sflow")["sampling_rate"].to_list() == numbers(rows, fields[0])
+    samples = len(flows.table.filter(meter="sflow")) + flows.tally.skipped.get("counter sample", 0)
+    assert samples == sum(numbers(rows, fields[1]))
+
+
+@pytest.mark.parametrize(
+    ("names", "rates"),
+    [
+        (["../ovs-sflow-ipfix"], {1}),
+        (
+            ["nfv5", "data+templates", "mpls", "physicalinterfaces", "icmp-template", "icmp-data"],
+            {1, 10, 100, 1000},
+        ),
+        (
+            [
+                "template",
+                "options-template",
+                "options-data",
+                "data",
+                "samplingrate-template",
+                "samplingrate-data",
+            ],
+            {2048, 30_000},
+        ),
+        (
+            [
+                f"multiplesamplingrates-{part}"
+                for part in ("options-template", "options-data", "template", "data")
+            ],
+            {2000, 4000},
+        ),
+    ],
+)
+def test_netflow_and_ipfix_counts(tmp_path, names, rates):
+    captures = [need_data(f"flow_export/akvorado_netflow/{name}.pcap") for name in names]
+    rows = tshark(
+        merged(captures, tmp_path), ["cflow.packets", "cflow.octets"], "-2", "-d", "udp.port==1-65535,cflow"
+    )
+    for order in (captures, captures[::-1]):
+        table = read_flows(order).table.filter(meter="netflow")
+        assert sorted(table["fwd_packets"]) == sorted(numbers(rows, "cflow.packets"))
+        assert sorted(table["fwd_bytes"]) == sorted(numbers(rows, "cflow.octets"))
+        assert set(table["sampling_rate"]) == rates

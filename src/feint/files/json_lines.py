@@ -40,7 +40,9 @@ def stream_json_records(
         try:
             try:
                 record = decode(text)
-            except UnicodeDecodeError:  # Logs quote intruders' bytes, which need not be text.
+            except ValueError:  # Logs quote intruders' bytes, which need not be UTF-8.
+                if text.isascii():
+                    raise
                 record = decode(text.decode(errors="replace"))
         except msgspec.ValidationError:
             skipped[WRONG_FIELDS] += 1

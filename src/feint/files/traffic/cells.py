@@ -1,5 +1,6 @@
 """From the cells of a table or a log to checked values."""
 
+import socket
 from pathlib import Path
 
 import polars as pl
@@ -12,9 +13,7 @@ _PROTOCOLS = {"icmp": ICMP, "igmp": 2, "tcp": TCP, "udp": UDP, "ipv6": 41, "gre"
 _PROTOCOLS |= {"ipv6-icmp": ICMPV6, "icmpv6": ICMPV6, "ospf": 89, "pim": 103, "vrrp": 112, "sctp": SCTP}
 _PROTOCOLS |= {"hopopt": 0, "unknown_transport": 255}
 _OCTET = r"(25[0-5]|2[0-4][0-9]|1[0-9][0-9]|[1-9]?[0-9])"
-_IPV4 = rf"{_OCTET}(\.{_OCTET}){{3}}"
-_GROUPS = r"([0-9a-f]{1,4}(:[0-9a-f]{1,4}){0,6})?"
-_ADDRESS = rf"^({_IPV4}|[0-9a-f]{{1,4}}(:[0-9a-f]{{1,4}}){{7}}|{_GROUPS}::{_GROUPS}|::ffff:{_IPV4})$"
+_IPV4 = rf"^{_OCTET}(\.{_OCTET}){{3}}$"
 _LARGEST = {"src_port": 65535, "dst_port": 65535, "protocol": 255, "fwd_flags": 511, "bwd_flags": 511}
 
 TEXT_COLUMNS = ("src", "dst", "protocol", "start_s", "label", "attack", "meter", "history", "conn_state")
@@ -26,8 +25,17 @@ def trimmed(table: pl.DataFrame) -> pl.DataFrame:
     return table.with_columns(pl.when(~text.is_in(_NO_VALUE)).then(text))
 
 
-def is_address(name: str) -> pl.Expr:
-    return pl.col(name).str.to_lowercase().str.contains(_ADDRESS)
+def addresses(cells: pl.Series) -> pl.Series:
+    """Null where a cell is no address. IPv6 takes its shortest form: Suricata writes the longest."""
+    others = cells.filter(~cells.str.contains(_IPV4)).unique()
+    return cells.replace(others, pl.Series(map(_ipv6, others), dtype=pl.String)) if len(others) else cells
+
+
+def _ipv6(text: str) -> str | None:
+    try:
+        return socket.inet_ntop(socket.AF_INET6, socket.inet_pton(socket.AF_INET6, text))
+    except (OSError, ValueError):
+        return None
 
 
 def checked(table: pl.DataFrame, path: Path, ledger: Ledger, **readings: pl.Expr) -> pl.DataFrame:
@@ -36,7 +44,7 @@ def checked(table: pl.DataFrame, path: Path, ledger: Ledger, **readings: pl.Expr
     `readings` are for columns that the caller knows better how to read.
     """
     names = [name for name in table.columns if name not in ("line", "record")]
-    values = table.with_columns(**{name: _reading(name, table.schema[name]) for name in names} | readings)
+    values = table.with_columns(**{name: _reading(table[name]) for name in names} | readings)
     whole = pl.repeat(True, table.height, eager=True)
     for name in names:
         if values[name].null_count() == table[name].null_count():
@@ -51,11 +59,11 @@ def checked(table: pl.DataFrame, path: Path, ledger: Ledger, **readings: pl.Expr
     return values.filter(whole).drop("line").with_columns(pl.when(numbers.is_finite()).then(numbers))
 
 
-def _reading(name: str, kind: pl.DataType) -> pl.Expr:
-    cell = pl.col(name)
+def _reading(cells: pl.Series) -> pl.Expr:
+    name, cell = cells.name, pl.col(cells.name)
     if name in ("src", "dst"):
-        return pl.when(is_address(name)).then(cell.str.to_lowercase())
-    if name == "protocol" and kind == pl.String:
+        return pl.lit(addresses(cells))
+    if name == "protocol" and cells.dtype == pl.String:
         cell = cell.str.to_lowercase().replace({word: str(number) for word, number in _PROTOCOLS.items()})
     elif name in TEXT_COLUMNS:
         return cell

@@ -7,7 +7,7 @@ from typing import IO
 import polars as pl
 
 from feint.errors import InputError
-from feint.files.traffic.cells import TEXT_COLUMNS, checked, is_address, trimmed
+from feint.files.traffic.cells import TEXT_COLUMNS, addresses, checked, trimmed
 from feint.files.traffic.clock import Clock
 from feint.files.traffic.columns import column_name
 from feint.files.traffic.delimited import places_of
@@ -56,7 +56,11 @@ def parquet_rows(stream: IO[bytes], path: Path, ledger: Ledger) -> Iterator[pl.D
 
 def _coded_columns(table: pl.DataFrame, times: dict[str, pl.Expr], path: Path, ledger: Ledger) -> list[str]:
     """Addresses and times that are empty or were replaced by codes, as in some copies of public data."""
-    tests = {name: is_address(name) for name in ("src", "dst") if name in table}
+    tests = {
+        name: pl.lit(addresses(table[name].drop_nulls().head(100))).is_not_null()
+        for name in ("src", "dst")
+        if name in table
+    }
     tests |= {name: (time > _EARLIEST_S) | (time % 1 != 0) for name, time in times.items()}
     codes = [name for name, test in tests.items() if not table.select(test.any()).item()]
     for name in codes:
