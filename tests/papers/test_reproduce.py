@@ -63,6 +63,8 @@ def test_the_rotation_papers_stages_stand_beside_the_exact_ones():
     assert exact == pytest.approx(printed, abs=0.13)
     assert verdicts(result, "One period is best") == [True]
     assert verdicts(result, "robust") == verdicts(result, "no Nash equilibrium") == [False]
+    assert verdicts(result, "99% of the exact") == verdicts(result, "fluctuates") == [True]
+    assert verdicts(result, "MFD-PPO decides faster") == [False]
 
 
 def test_all_puts_every_paper_on_one_page_and_names_those_it_cannot_run(tmp_path, monkeypatch, open_page):

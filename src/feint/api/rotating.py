@@ -2,13 +2,13 @@
 
 from msgspec import Struct
 
-from feint.errors import InputError
+from feint.errors import InputError, require_extra
 from feint.files.sources import Sources, expand
 from feint.flipit.rules import Intruder, Timing, utility
 from feint.flipit.schedules import best_period, checked_duration, equilibrium, recommend
 from feint.model.figures import Estimate
 from feint.model.schedule import Equilibrium, Schedule
-from feint.model.stage_game import Swarm
+from feint.model.stage_game import Agent, StageGame, Swarm
 from feint.text import parse_duration
 
 Duration = str | float
@@ -63,6 +63,7 @@ class StageRotation(Struct, frozen=True):
     stages: list[SolvedStage]
     reward: float  # The sum of the values.
     swarm: Swarm | None
+    agent: Agent | None
 
 
 def rotate(
@@ -120,11 +121,13 @@ def rotate_stages(
     rotation_cost: Duration | None = None,
     *,
     swarm: bool = False,
+    learn: str | None = None,
     seed: int = 0,
 ) -> StageRotation:
     """The exact answer to the multi-stage game in a file, and with `swarm` the paper's baseline beside it.
 
-    `attack_gap` and `rotation_cost` are for the stages that give none.
+    `attack_gap` and `rotation_cost` are for the stages that give none. `learn`, "ppo" or "a2c", also trains
+    the paper's agent of that kind.
     """
     from feint.files.stage_file import read_stage_game
     from feint.flipit.stages import exact_periods, utilities, visits
@@ -151,7 +154,15 @@ def rotate_stages(
             game.stages, periods_s, own, values, schedules, strict=True
         )
     ]
-    return StageRotation(stages, sum(values), search(game, seed) if swarm else None)
+    agent = None if learn is None else _train_agent(game, learn, seed)
+    return StageRotation(stages, sum(values), search(game, seed) if swarm else None, agent)
+
+
+def _train_agent(game: StageGame, algorithm: str, seed: int) -> Agent:
+    require_extra("jax", "--learn")
+    from feint.flipit.agents import learn
+
+    return learn(game, algorithm.strip().lower().removeprefix("mfd-"), seed)
 
 
 def _seconds(given: Duration, option: str) -> float:

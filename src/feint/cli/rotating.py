@@ -37,6 +37,9 @@ def rotate(
     swarm: Annotated[
         bool, typer.Option("--swarm", help="With STAGES: run the paper's baseline too.")
     ] = False,
+    learn: Annotated[
+        str | None, typer.Option(metavar="ppo|a2c", help="With STAGES: train the paper's agent too.")
+    ] = None,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
@@ -48,10 +51,12 @@ def rotate(
             raise InputError(
                 "--today, --attack-cost, --first-guess and --simulate are for one stage, not a file"
             )
-        solved = rotating.rotate_stages(stages, attack_gap, rotation_cost, swarm=swarm, seed=seed)
+        solved = rotating.rotate_stages(
+            stages, attack_gap, rotation_cost, swarm=swarm, learn=learn, seed=seed
+        )
         return print_json(solved) if as_json else _print_stages(solved)
-    if swarm:
-        raise InputError("needs a file of stages", "--swarm")
+    if swarm or learn:
+        raise InputError("needs a file of stages", "--swarm" if swarm else "--learn")
     if attack_gap is None or rotation_cost is None:
         raise InputError("give --attack-gap and --rotation-cost, such as 30d and 6h, or a file of stages")
     result = rotating.rotate(
@@ -134,6 +139,15 @@ def _print_stages(result: "StageRotation") -> None:
     )
     if result.swarm:
         say(f"Particle swarm found {number(result.swarm.reward, 5)} in {result.swarm.evaluations:,} tries.")
+    if agent := result.agent:
+        unseen = agent.unseen_reward
+        say(
+            f"MFD-{agent.algorithm.upper()} found {number(agent.reward, 5)} after {agent.steps:,} steps."
+            f" Where gaps and costs drift, it earns an estimated {number(unseen.mean, 4)} (95% interval"
+            f" {number(unseen.low, 4)} to {number(unseen.high, 4)}). In the same states the best periods earn"
+            f" {number(agent.unseen_exact_reward, 4)}, and unchanged ones"
+            f" {number(agent.unseen_unchanged_reward, 4)}."
+        )
 
 
 def _period(seconds: float | None) -> str:

@@ -11,4 +11,8 @@ gymnasium.register(
     entry_point="feint.envs.defending:DefendingEnv",
     vector_entry_point="feint.envs.defending:BatchedDefendingEnv",
 )
-gymnasium.register("feint/FlipIt-v0", entry_point="feint.envs.flipit:FlipItEnv")
+gymnasium.register(
+    "feint/FlipIt-v0",
+    entry_point="feint.envs.flipit:FlipItEnv",
+    vector_entry_point="feint.envs.flipit:BatchedFlipItEnv",
+)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-import equinox as eqx
+import jax
 import numpy as np
 from jax import Array
 from numpy.typing import NDArray
@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from feint.errors import InputError
 from feint.flipit.drifting import DriftingStages, drifted
 from feint.flipit.stages import exact_periods, utilities, visits
+from feint.model.intervals import mean_estimate
 from feint.model.stage_game import Agent, StageGame
 from feint.rl.learner import Learner
-from feint.rl.network import forward
 from feint.rl.policy import Policy
 from feint.rl.training import learner_named, train
 
@@ -46,27 +46,27 @@ class Examiner:
 
 def learn(game: StageGame, algorithm: str, seed: int) -> Agent:
     """Train an agent around the game, then ask it for the game's own periods."""
-    examiner = Examiner(game, seed)
-    policy, run = train(examiner.task, mfd(algorithm), seed)
+    learner, examiner = mfd(algorithm), Examiner(game, seed)
+    policy, run = train(examiner.task, learner, seed)
     periods_s = decide(examiner.task, policy, np.zeros_like(examiner.states[0])).tolist()
     return Agent(
         algorithm,
         run.curve[-1].steps,
         periods_s,
         reward=float(examiner.weights @ utilities(game.stages, periods_s)),
-        unseen_reward=estimate(examiner.rewards_of(policy)),
+        unseen_reward=mean_estimate(examiner.rewards_of(policy)),
         unseen_exact_reward=examiner.exact_reward,
         unseen_unchanged_reward=examiner.unchanged_reward,
     )
 
 
-def mfd(algorithm: str, steps: int = PAPER_STEPS, **settings: float) -> Learner:
+def mfd(algorithm: str, **settings: float) -> Learner:
     if algorithm not in ALGORITHMS:
         raise InputError(f'"{algorithm}" is not {" or ".join(ALGORITHMS)}', "--learn")
-    return learner_named(algorithm, steps=steps, learning_rate=3e-3, entropy_bonus=0.0, **settings)
+    return learner_named(algorithm, steps=PAPER_STEPS, learning_rate=3e-3, entropy_bonus=0.0, **settings)
 
 
-@eqx.filter_jit
+@jax.jit
 def decide(task: DriftingStages, policy: Policy, state: Array) -> Array:
-    """The periods, in seconds, for one state or a batch. The noise that training explores with is left out."""
-    return task.periods_s(policy.action(forward(policy.network, state), None))
+    """The periods, in seconds, for one state or a batch. The noise of training is left out."""
+    return task.periods_s(policy.action(policy.scores(state), None))

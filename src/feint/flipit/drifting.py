@@ -5,6 +5,7 @@ within a factor of `DRIFT` of the game's own, and answers with a period for each
 paper's: the sum of the stages' values.
 """
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -28,7 +29,7 @@ class DriftingStages(Task):
     weights: Array
     gaps_and_costs_s: Array  # 2 x stages
     log_ranges: Array  # 2 x stages
-    actions: int
+    actions: int = eqx.field(static=True)
 
     def __init__(self, game: StageGame) -> None:
         durations = np.transpose([(stage.attack_gap_s, stage.rotation_cost_s) for stage in game.stages])

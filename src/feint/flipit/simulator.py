@@ -1,7 +1,6 @@
 """FlipIt played out event by event. It uses none of the formulas that it checks."""
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,11 +8,11 @@ from numpy.typing import NDArray
 from feint.flipit.learner import Learner
 from feint.flipit.rules import Intruder, Timing
 from feint.model.figures import Estimate
+from feint.model.intervals import mean_estimate
 
 Moments = NDArray[np.float64]
 
 RUNS = 40
-_STUDENT_T = 2.023  # For 95%, with 39 degrees of freedom.
 _MOST_EVENTS = 100_000  # Of one player in one run.
 
 
@@ -54,7 +53,7 @@ def simulate(
         held, rotation_rate, move_rate = play(rotations, moves, start, end)
         runs.append((held - cost_s * rotation_rate, 1 - held - attack_cost_s * move_rate))
     defender, attacker = zip(*runs, strict=True)
-    return _estimate(defender), _estimate(attacker)
+    return mean_estimate(defender), mean_estimate(attacker)
 
 
 def simulate_learner(
@@ -74,15 +73,10 @@ def simulate_learner(
         held, rotation_rate, _ = play(np.array(rotations), moves, 0, end)
         utilities.append(held - cost_s * rotation_rate)
         estimates_s.append(learner.gap_s)
-    return _estimate(utilities), _estimate(estimates_s)
+    return mean_estimate(utilities), mean_estimate(estimates_s)
 
 
 def _moments(timing: Timing, mean_s: float, end: float, random: np.random.Generator) -> Moments:
     if timing == "fixed":
         return np.arange(random.uniform(0, mean_s), end, mean_s)
     return np.sort(random.uniform(0, end, random.poisson(end / mean_s)))
-
-
-def _estimate(runs: Sequence[float]) -> Estimate:
-    mean, margin = float(np.mean(runs)), _STUDENT_T * float(np.std(runs, ddof=1)) / math.sqrt(RUNS)
-    return Estimate(mean, mean - margin, mean + margin)

@@ -42,6 +42,14 @@ def exact_periods(game: StageGame) -> list[float | None]:
     return [min(max(period or longest, shortest), longest) for period in periods]
 
 
+def period_ranges(game: StageGame) -> list[tuple[float, float]]:
+    """Where a search looks in each stage. If the game has no range: from the cost to 1,000 times the gap."""
+    return [
+        game.period_range_s or (s.rotation_cost_s, 1000 * max(s.attack_gap_s, s.rotation_cost_s))
+        for s in game.stages
+    ]
+
+
 def utilities(stages: Sequence[Stage], periods_s: Sequence[float | None]) -> list[float]:
     return [
         utility("fixed", "blind", period_s, stage.attack_gap_s, stage.rotation_cost_s) if period_s else 0.0

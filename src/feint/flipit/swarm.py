@@ -2,22 +2,16 @@
 
 import numpy as np
 
-from feint.flipit.stages import utilities, visits
+from feint.flipit.stages import period_ranges, utilities, visits
 from feint.model.stage_game import StageGame, Swarm
 
 _INERTIA, _PULL = 0.7298, 1.4962
 
 
 def search(game: StageGame, seed: int, particles: int = 30, rounds: int = 200) -> Swarm:
-    """It sees only the reward of a whole set of periods, and searches their logarithms.
-
-    Without a range in the game, a period lies between the stage's rotation cost and 1,000 times its gap.
-    """
+    """It sees only the reward of a whole set of periods, and searches their logarithms."""
     random, weights = np.random.default_rng(seed), visits(game).sum(axis=0)
-    ranges = [
-        game.period_range_s or (s.rotation_cost_s, 1000 * max(s.attack_gap_s, s.rotation_cost_s))
-        for s in game.stages
-    ]
+    ranges = period_ranges(game)
     low, high = np.log(ranges).T
     places = random.uniform(low, high, (particles, len(ranges)))
     speeds, bests, best_rewards, history = (

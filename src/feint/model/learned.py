@@ -40,7 +40,7 @@ class Run(Struct, frozen=True):
     """What decides a training's result, and how far it has come."""
 
     algorithm: str
-    settings: dict[str, float | tuple[int, ...]]
+    settings: dict[str, int | float | tuple[int, ...]]
     seed: int
     task_digest: str  # Of the task's data and of any policy that training started from.
     rounds_done: int

@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from feint.model.figures import Estimate
+
 
 class Stage(Struct, frozen=True):
     id: str
@@ -23,3 +25,15 @@ class Swarm(Struct, frozen=True):
     reward: float
     evaluations: int
     rewards: list[float]  # The best so far, after each round.
+
+
+class Agent(Struct, frozen=True):
+    """A learner's periods for the game, and its mean reward in nearby games that it never trained on."""
+
+    algorithm: str
+    steps: int
+    periods_s: list[float]
+    reward: float
+    unseen_reward: Estimate
+    unseen_exact_reward: float  # In the same games, of the best periods for each.
+    unseen_unchanged_reward: float  # Of keeping the periods that are best for the game itself.

@@ -3,39 +3,39 @@
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
+from feint.errors import InputError, require_extra
+from feint.flipit.eight_stages import EIGHT_STAGES, TRANSITIONS
 from feint.flipit.rules import utility
 from feint.flipit.schedules import best_period, equilibrium, recommend
 from feint.flipit.simulator import simulate
 from feint.flipit.stages import exact_periods, utilities, visits
 from feint.flipit.swarm import search
-from feint.model.stage_game import Stage, StageGame, Swarm
+from feint.model.stage_game import Swarm
 from feint.papers.claims import Claim, Reproduction, Table
 from feint.report.chart import Axis, Chart, Series, line_chart
 from feint.text import listing
 
-TRANSITIONS = {
-    "1": {"2": 0.8, "6": 0.6},
-    "2": {"3": 0.7, "8": 0.4},
-    "3": {"4": 0.6, "5": 0.9, "8": 0.6},
-    "4": {"7": 0.8},
-    "5": {"7": 0.9},
-    "6": {"3": 0.8, "7": 0.8},
-    "7": {"4": 0.6},
-    "8": {"1": 0.9, "4": 0.8},
-}
 PAPER_PERIODS_S = (20, 20, 22, 24, 20, 20, 20, 20)
 PAPER_VALUES = (1.05, 0.96, 1.02, 0.58, 0.62, 0.99, 0.53, 1.06)
-GAP_S, COST_S, FITTED_COST_S = 20.0, 5.0, 5.3
+GAP_S, COST_S = 20.0, 5.0
 CURVES = ((50.0, 5.0), (20.0, 5.0), (10.0, 5.0), (20.0, 2.0), (20.0, 10.0))  # Gaps and costs.
 
 
-def eight_stages(gap_s: float, cost_s: float) -> StageGame:
-    return StageGame(tuple(Stage(name, gap_s, cost_s, to) for name, to in TRANSITIONS.items()), 0.5, (1, 100))
-
-
 def reproduce(quick: bool, data: Path | None, seed: int) -> Reproduction:
-    game = eight_stages(GAP_S, FITTED_COST_S)
+    exact = _without_agents(seed)
+    try:
+        require_extra("jax", "Training the paper's agents, MFD-PPO and MFD-A2C,")
+    except InputError as error:
+        return replace(exact, left_out=[str(error)])
+    from feint.papers.rotation_agents import with_agents
+
+    return with_agents(exact, quick, seed)
+
+
+def _without_agents(seed: int) -> Reproduction:
+    game = EIGHT_STAGES
     periods_s = np.array(exact_periods(game), float)
     values = visits(game) @ utilities(game.stages, periods_s.tolist())
     swarm = search(game, seed)
@@ -93,7 +93,6 @@ def reproduce(quick: bool, data: Path | None, seed: int) -> Reproduction:
             " 1, and are used as they stand.",
             "The swarm's settings are lost. Ours has 30 particles and 200 rounds.",
         ],
-        left_out=["The paper's PPO and A2C agents, and its claims about their training and their speed."],
     )
 
 

@@ -67,7 +67,7 @@ class ActorCritic(Learner):
         """One step for the policy and one for the critic."""
 
         def policy_loss(policy: Policy) -> Array:
-            scores = forward(policy.network, batch.observation)
+            scores = policy.scores(batch.observation)
             log_chance, entropy = log_chance_and_entropy(policy, scores, batch.allowed, batch.action)
             return -(self.gain(log_chance, batch) + self.entropy_bonus * entropy).mean()
 

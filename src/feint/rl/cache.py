@@ -8,7 +8,8 @@ import jax
 
 def keep_compiled_code() -> None:
     """Keep it in the user's cache folder, unless JAX_COMPILATION_CACHE_DIR names another."""
-    if jax.config.jax_compilation_cache_dir is not None:
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
+    if jax.config.values["jax_compilation_cache_dir"] is not None:
         return
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "feint" / "jax"
     try:
@@ -16,4 +17,3 @@ def keep_compiled_code() -> None:
     except OSError:
         return  # With a read-only home, every run compiles.
     jax.config.update("jax_compilation_cache_dir", str(folder))
-    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)

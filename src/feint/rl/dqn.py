@@ -36,7 +36,7 @@ class DQN(OffPolicy):
     def update(
         self, policy: Policy, networks: Networks, batch: Batch, remaining: Array
     ) -> tuple[Policy, Networks]:
-        best = masked(forward(policy.network, batch.later), batch.later_allowed).argmax(-1)
+        best = masked(policy.scores(batch.later), batch.later_allowed).argmax(-1)
         wanted = batch.reward + batch.discount * of_action(forward(networks.target, batch.later), best)
 
         def loss(network: Network) -> Array:

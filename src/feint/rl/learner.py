@@ -49,6 +49,8 @@ class Learner(eqx.Module):
                 if not (isinstance(one, kind) and least <= one <= most and math.isfinite(one)):
                     limits = "from 0 to 1" if most == 1 else f"of at least {least}"
                     raise InputError(f"must be a {noun} {limits}, not {one!r}", field.name)
+        if self.rounds >= 2**31:
+            raise InputError(f"{self.steps:,} would take over {2**31:,} rounds", "steps")
 
     @property
     def rounds(self) -> int:
@@ -80,11 +82,12 @@ class Learner(eqx.Module):
 def run_rounds(learner: Learner, task: Task, state: State, seed: int, rounds: range, of: range) -> State:
     """Each round's key comes from its number, so the result does not depend on where training pauses."""
     bounds = np.array([rounds.start, rounds.stop, of.start, of.stop], np.int32)
-    return _compiled_rounds((jax.tree.map(np.float32, learner), task, np.uint32(seed), bounds), state)
+    short_seed = np.random.SeedSequence(seed).generate_state(1)[0]
+    return _compiled_rounds((jax.tree.map(np.float32, learner), task, short_seed, bounds), state)
 
 
 @eqx.filter_jit(donate="all-except-first")
-def _compiled_rounds(fixed: tuple[Learner, Task, Array, Array], state: State) -> State:
+def _compiled_rounds(fixed: tuple[Learner, Task, Any, Any], state: State) -> State:
     learner, task, seed, (first, last, start, stop) = fixed
 
     def one_round(index: Array, state: State) -> State:

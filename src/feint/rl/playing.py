@@ -6,8 +6,8 @@ import equinox as eqx
 import jax
 import jax.numpy as jnp
 from jax import Array
+from jax.typing import ArrayLike
 
-from feint.rl.network import forward
 from feint.rl.policy import Policy
 from feint.rl.task import Step, Task
 
@@ -32,7 +32,7 @@ class Moves(NamedTuple):
     scores: Array | None  # The policy's, before noise.
 
 
-def new_key(seed: Array | int) -> Array:
+def new_key(seed: ArrayLike) -> Array:
     """Philox (Salmon et al. 2011) compiles to one pass on a CPU, where JAX's default compiles to a loop."""
     return jax.random.key(seed, impl="philox4x32")
 
@@ -46,7 +46,7 @@ def metric_names(task: Task) -> list[str]:
 
 
 @eqx.filter_jit
-def new_games(task: Task, count: int, seed: Array) -> Games:
+def new_games(task: Task, count: int, seed: ArrayLike) -> Games:
     states = jax.vmap(task.reset)(jax.random.split(new_key(seed), count))
     tally = jnp.zeros((count, task.weights.size + len(metric_names(task))))
     return Games(states, tally, tally, jnp.zeros(count, jnp.int32))
@@ -67,7 +67,7 @@ def play(
     def move(games: Games, chance: tuple[Array, Array, Array | None]) -> tuple[Games, Moves]:
         keys, draw, explore = chance
         observation, allowed = jax.vmap(task.observe)(games.states), jax.vmap(task.allowed)(games.states)
-        scores = forward(policy.network, observation)
+        scores = policy.scores(observation)
         noisy_scores = scores + policy.noise * draw
         if explore is not None:
             noisy_scores = jnp.where(explore, draw, noisy_scores)

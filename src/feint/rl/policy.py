@@ -33,8 +33,11 @@ class Policy(eqx.Module):
 
     def act(self, key: Array, observation: Array, allowed: Array | None = None) -> Array:
         """The action for one observation, or for each of a batch. Pure, so it can be compiled."""
-        scores = forward(self.network, observation)
+        scores = self.scores(observation)
         return self.action(scores + self.noise * self.draw(key, scores.shape), allowed)
+
+    def scores(self, observation: Array) -> Array:
+        return forward(self.network, observation)
 
     def draw(self, key: Array, shape: tuple[int, ...]) -> Array:
         return (jax.random.normal if self.continuous else jax.random.gumbel)(key, shape)

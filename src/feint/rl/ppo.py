@@ -45,9 +45,9 @@ class PPO(ActorCritic):
 def shuffles(key: Array, count: int, rows: int) -> Array:
     """`count` orders of `rows` rows, each (start + stride * i) mod rows, with a stride prime to `rows`.
 
-    Every batch then draws evenly on all the games. A full shuffle is a sort, and would be a quarter of all the work.
+    Every batch then draws evenly on all the games. A full shuffle sorts, which was a fifth of the work.
     """
-    strides = np.arange(1, min(rows + 1, 2**31 // rows))
-    strides = jnp.array(strides[np.gcd(strides, rows) == 1])
+    candidates = np.arange(1, min(rows + 1, 2**31 // rows))  # No product may overflow.
+    strides = jnp.array(candidates[np.gcd(candidates, rows) == 1])
     which, start = jax.random.bits(key, (2, count, 1))
     return (start % rows + strides[which % strides.size] * jnp.arange(rows)) % rows

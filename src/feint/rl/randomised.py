@@ -6,8 +6,9 @@ The best is kept, its critic is warmed up on the true reward, and both are fine-
 All stages share one ring of past moves: it keeps the parts apart, so any weights can be put on them.
 """
 
+from dataclasses import fields
 from itertools import accumulate, pairwise
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import equinox as eqx
 import jax
@@ -117,9 +118,8 @@ class RandomisedDDPG(DDPG):
             "warm-up": settled | {"actor_learning_rate": 0.0},
             "fine-tuning": settled,
         }[kind]
-        return DDPG(
-            **{name: getattr(self, name) for name in DDPG.__dataclass_fields__ if name != "name"} | changes
-        )
+        settings: dict[str, Any] = {field.name: getattr(self, field.name) for field in fields(DDPG)}
+        return DDPG(**settings | changes)
 
 
 def _tally(games: Games, weights: np.ndarray) -> np.ndarray:

@@ -101,7 +101,9 @@ class OffPolicy(Learner):
             reward += discount * (moves.rewards[place] * weights).sum(-1)
             discount *= self.discount * ~moves.done[place]
         first, last = (jax.tree.map(lambda x, at=at: x[at], moves) for at in (now, later))
-        return Batch(*first[:3], reward, discount, last.observation, last.allowed)
+        return Batch(
+            first.observation, first.allowed, first.action, reward, discount, last.observation, last.allowed
+        )
 
 
 def _add(replay: Replay, moves: Moves) -> Replay:

@@ -24,9 +24,7 @@ from feint.rl.ppo import PPO
 from feint.rl.randomised import RandomisedDDPG
 from feint.rl.task import Task, observation_size
 
-LEARNERS: dict[str, Callable[..., Learner]] = {
-    kind.name: kind for kind in (PPO, A2C, DQN, DDPG, RandomisedDDPG)
-}
+LEARNERS: dict[str, type[Learner]] = {kind.name: kind for kind in (PPO, A2C, DQN, DDPG, RandomisedDDPG)}
 POINTS = 100  # On a curve, at most.
 
 
@@ -44,6 +42,10 @@ def learner_named(algorithm: str, **settings: Any) -> Learner:
         raise InputError(
             f'"{algorithm}" is not one of {", ".join(LEARNERS)}{did_you_mean(algorithm, LEARNERS)}'
         )
+    known = [field.name for field in dataclasses.fields(LEARNERS[algorithm])]
+    for name in settings:
+        if name not in known:
+            raise InputError(f'{algorithm} has no setting "{name}"{did_you_mean(name, known)}')
     return LEARNERS[algorithm](**settings)
 
 
@@ -61,11 +63,11 @@ def train(
     """Train a new policy, or a copy of `start_from`.
 
     `on_progress` is called after each hundredth of the work; `on_checkpoint` at those moments too, at most
-    once in `checkpoint_every_s`, and at the end. Given one of those checkpoints as `resume`, and otherwise the
-    same arguments, training ends exactly as it would have with no break.
+    once in `checkpoint_every_s`, and at the end. Given one of those checkpoints as `resume`, and otherwise
+    the same arguments, training ends exactly as it would have with no break.
     """
-    if not 0 <= seed < 2**32:
-        raise InputError(f"must be from 0 to {2**32 - 1}, not {seed}", "seed")
+    if seed < 0:
+        raise InputError(f"must be at least 0, not {seed}", "seed")
     keep_compiled_code()
     settings = {field.name: getattr(learner, field.name) for field in dataclasses.fields(learner)}
     run = Run(learner.name, settings, seed, _digest((task, start_from)), 0, learner.rounds, ())
