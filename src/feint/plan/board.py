@@ -35,6 +35,7 @@ class Board:
     unreachable: tuple[str, ...]
     assumptions: tuple[Assumption, ...]
     notes: tuple[str, ...]
+    weighs_sampling: bool
 
     @cached_property
     def ids(self) -> list[str]:
@@ -69,9 +70,9 @@ def lay_out(site: Site, threat: Threat, *, sampling: bool = True) -> Board:
     neighbours = adjacency(size, moves.tails, moves.heads)
     samplers, unloaded = _samplers(site, np.bincount(links.ravel(), minlength=size))
     if site.allows is not None:
-        allows, samples = _positions(names, site.allows), np.zeros(size, bool)
-        samples[samplers.nodes] = sampling
-        moves = pivots(neighbours, allows, _open_segments(site, names), samples)
+        allows = _positions(names, site.allows)
+        switches = np.array([sampling and node.kind != HOST for node in site.nodes])
+        moves = pivots(neighbours, allows, _open_segments(site, names), switches)
         if not len(links):
             neighbours = adjacency(size, allows.ravel(), allows[:, ::-1].ravel())
 
@@ -93,7 +94,7 @@ def lay_out(site: Site, threat: Threat, *, sampling: bool = True) -> Board:
     )
     assumptions = (*roles.assumptions, *_site_assumptions(site, unloaded if sampling else 0))
     unreachable = tuple(site.nodes[at].id for at in targets[~has_route])
-    return Board(site, names, links, game, samplers, unreachable, assumptions, tuple(roles.notes))
+    return Board(site, names, links, game, samplers, unreachable, assumptions, tuple(roles.notes), sampling)
 
 
 def _without_decoys(site: Site) -> Site:

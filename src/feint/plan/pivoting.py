@@ -28,10 +28,10 @@ class Moves:
     hops: Hops | None = None
 
 
-def pivots(links: csr_array, allows: Indices, open_segments: list[list[int]], samples: Mask) -> Moves:
-    """`samples` marks the nodes whose weight a crossing picks up; with none, the links do not matter."""
+def pivots(links: csr_array, allows: Indices, open_segments: list[list[int]], switches: Mask) -> Moves:
+    """A crossing picks up the weight of the `switches` on it. With none marked, the links do not matter."""
     size = links.shape[0]
-    plug_of, plugs = _plugs(links) if samples.any() else (np.zeros(size, np.intp), [()])
+    plug_of, plugs = _plugs(links) if switches.any() else (np.zeros(size, np.intp), [()])
     tails, heads, ends = allows[:, 0].tolist(), allows[:, 1].tolist(), [plug_of[allows]]
     hubs: list[tuple[int, int]] = []
     next_node = size
@@ -73,7 +73,7 @@ def pivots(links: csr_array, allows: Indices, open_segments: list[list[int]], sa
             np.column_stack([hop_nodes, moves[crosses, 1]]),
         ]
     )
-    hops = _crossings(links, plugs, plug_pairs[crosses], hop_nodes, samples) if len(hop_nodes) else None
+    hops = _crossings(links, plugs, plug_pairs[crosses], hop_nodes, switches) if len(hop_nodes) else None
     return Moves(next_node + len(hop_nodes), arcs[:, 0], arcs[:, 1], hops)
 
 
@@ -86,7 +86,7 @@ def _plugs(links: csr_array) -> tuple[Indices, list[tuple[int, ...]]]:
 
 
 def _crossings(
-    links: csr_array, plugs: list[tuple[int, ...]], plug_pairs: Indices, hop_nodes: Indices, samples: Mask
+    links: csr_array, plugs: list[tuple[int, ...]], plug_pairs: Indices, hop_nodes: Indices, switches: Mask
 ) -> Hops:
     """The fabric is every node that packets can pass, plus a start and an end for each plug in use."""
     passable = np.flatnonzero(np.diff(links.indptr) > 1)
@@ -108,7 +108,7 @@ def _crossings(
     tails = np.concatenate([inner.row, joins[:, 0], joins[:, 1]])
     heads = np.concatenate([inner.col, joins[:, 1], joins[:, 0] + 1])
     carriers = np.full(size, -1)
-    carriers[: len(passable)] = np.where(samples[passable], passable, -1)
+    carriers[: len(passable)] = np.where(switches[passable], passable, -1)
     pairs = pairs.reshape(-1, 2)
     return Hops(
         hop_nodes, starts[pairs[:, 0]], starts[pairs[:, 1]] + 1, adjacency(size, tails, heads), carriers

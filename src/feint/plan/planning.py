@@ -13,7 +13,7 @@ from feint.plan.intruder import Intruder
 from feint.plan.joint import JointSearch
 from feint.routes.goal import Clock
 from feint.routes.reply import best_reply
-from feint.routes.whole import Placement, Placer
+from feint.routes.whole import DEFAULT_GAP, Placement, Placer
 from feint.sampling.solving import DEFAULT_FASTEST_RATE, DEFAULT_RISK_SHARE, best_sampling
 from feint.text import number, percent
 
@@ -86,13 +86,22 @@ def _placer(board: Board, intruder: Intruder, decoys: int, clock: Clock) -> Plac
 
 
 def _curve_budgets(decoys: int) -> list[int]:
-    return sorted({0, decoys // 4, decoys // 2, decoys, decoys + 1, decoys + 2, decoys * 3 // 2})
+    return sorted({0, decoys // 4, decoys // 2, decoys, decoys + 1, decoys + max(2, decoys // 4)})
+
+
+def _curve_gap(budget: int, decoys: int) -> float:
+    """What one more decoy buys is a small difference, so that point gets the closer look."""
+    return DEFAULT_GAP / 4 if budget == decoys + 1 else 2 * DEFAULT_GAP
 
 
 def _decoy_curve(placer: Placer, planned: Placement, decoys: int) -> list[DecoyPoint]:
     points, units = [], None
     for budget in _curve_budgets(decoys):
-        placement = planned if budget == decoys else placer.place(budget, start=units, quick=True)
+        placement = (
+            planned
+            if budget == decoys
+            else placer.place(budget, _curve_gap(budget, decoys), start=units, quick=True)
+        )
         units = placement.units
         risks = best_reply(placer.game, placer.controls.node_weights(units)).risks
         risk = float(risks[placement.coverable].max(initial=0))

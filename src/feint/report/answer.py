@@ -82,8 +82,9 @@ class Answer:
         today = self.plan.today if self.plan else None
         against = f" ({today.label}: {percent(today.threats['quiet'].unseen_probability)})" if today else ""
         return (
-            f"A quiet intruder ({number(threat.packets)} packets) reaches {self.label(threat.weakest_route[-1])} "
-            f"unseen {percent(threat.unseen_probability)} of the time{against}.{advice}"
+            f"A quiet intruder ({number(threat.packets)} packets) reaches "
+            f"{self.label(threat.weakest_route[-1])} unseen {percent(threat.unseen_probability)} of the "
+            f"time{against}.{advice}"
         )
 
     def spending(self) -> str:

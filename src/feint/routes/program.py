@@ -1,30 +1,25 @@
-"""The route game as a linear or integer program, for HiGHS.
+"""The route game as a linear or integer program.
 
 The question is always the same: the cheapest controls that give each target's routes a demanded weight.
 There are too many routes to list, so the program holds those that the intruder's best reply has found,
 and grows until the reply finds no more. If even those cost more than the budget, that is a proof.
 """
 
-import enum
-import warnings
 from collections import Counter
 
 import numpy as np
-from scipy.sparse import block_array, csr_array, eye_array
+from scipy.sparse import csr_array
 
-from feint.routes.game import Floats, Indices, RouteGame
+from feint.routes.game import Floats, RouteGame
 from feint.routes.goal import Clock
+from feint.routes.highs import Question, Refusal, solve
 from feint.routes.ladders import Ladders
 from feint.routes.reply import best_reply
+from feint.routes.swaps import swap_search
 
 _SLACK = 2e-8  # By how much a route may fall short of its demand: above HiGHS's tolerance.
 _ROUTES_PER_REPLY = 200
 _REPLIES_PER_ROUND = 20
-
-
-class Refusal(enum.Enum):
-    IMPOSSIBLE = enum.auto()
-    UNDECIDED = enum.auto()
 
 
 class Program:
@@ -37,21 +32,43 @@ class Program:
         self._uses: dict[tuple[int, int], float] = {}  # (row, target): the least fixed weight along it.
         self._cells: list[tuple[int, int, int]] = []
 
+    @property
+    def in_play(self) -> int:
+        """How many controls the routes met so far pass."""
+        return len({control for _, control, _ in self._cells})
+
     def route_weights(self, bought: Floats) -> Floats:
         return best_reply(self.game, self.fixed + self.ladders.node_weights(bought)).weights
 
-    def meet(self, demands: Floats, branches: int | None = None, rounds: int = 10_000) -> Floats | Refusal:
-        """Each control's weight. Integer solves, at most `rounds`, each give up after `branches`."""
-        needs_branching = not self.ladders.divisible.all()
-        whole = False
-        while rounds and self.clock.left_s():
-            answer = self._solve(demands, whole, branches)
+    def meet(self, demands: Floats, branches: int | None = None, solves: int = 10_000) -> Floats | Refusal:
+        """Each control's weight. First it lets every control be divisible, which finds most routes cheaply.
+
+        It runs the integer program at most `solves` times, each giving up after `branches`.
+        """
+        ladders, last_solve = self.ladders, self.solves + solves
+        is_linear = ladders.divisible.all() and all(len(rungs) <= 2 for rungs in ladders.weights)
+        bought, whole = np.zeros(len(ladders.weights)), False
+        while self.clock.left_s():
+            question = self._question(demands)
+            answer: Floats | Refusal | None = None
+            if not len(question.needs):
+                answer = np.zeros(0)
+            elif (question.routes @ [w[-1] for w in question.rungs()] < question.needs * (1 - _SLACK)).any():
+                answer = Refusal.IMPOSSIBLE
+            elif whole and not ladders.divisible.any() and len(ladders.budgets) == 1:
+                answer = swap_search(question, bought[question.used])
+            if answer is None and whole and self.solves == last_solve:
+                answer = Refusal.UNDECIDED
+            if answer is None:
+                self.solves += whole
+                answer = solve(question, whole, branches, self.clock)
             if isinstance(answer, Refusal):
                 return answer
-            rounds -= whole
-            if not self._add_light_routes(answer, demands):
-                if whole or not needs_branching:
-                    return answer
+            bought = np.zeros(len(bought))
+            bought[question.used] = answer
+            if not self._add_light_routes(bought, demands):
+                if whole or is_linear:
+                    return bought
                 whole = True
         return Refusal.UNDECIDED
 
@@ -84,86 +101,13 @@ class Program:
             self._uses[use] = fixed
         return is_new
 
-    def _solve(self, demands: Floats, whole: bool, branches: int | None) -> Floats | Refusal:
-        bought = np.zeros(len(self.ladders.weights))
-        needs = np.zeros(len(self._rows))
+    def _question(self, demands: Floats) -> Question:
+        needs, enough = np.zeros(len(self._rows)), np.zeros(len(self.ladders.weights))
         row, target = np.array(list(self._uses), np.intp).reshape(-1, 2).T
         np.maximum.at(needs, row, demands[target] - np.fromiter(self._uses.values(), float))
         row, control, times = np.array(self._cells, np.intp).reshape(-1, 3).T
-        live = needs > _SLACK
-        if not live.any():
-            return bought
-        routes = csr_array((times.astype(float), (row, control)), shape=(len(needs), len(bought)))[live]
-        if not np.diff(routes.indptr).all():
-            return Refusal.IMPOSSIBLE
-        enough = np.zeros(len(bought))
         np.maximum.at(enough, control, needs[row] / times)
-        used = np.unique(routes.indices)
-        self.solves += whole
-        answer = _climb(self.ladders, used, enough, routes[:, used], needs[live], whole, branches, self.clock)
-        if isinstance(answer, Refusal):
-            return answer
-        bought[used] = answer
-        return bought
-
-
-def _climb(
-    ladders: Ladders,
-    used: Indices,
-    enough: Floats,
-    routes: csr_array,
-    needs: Floats,
-    whole: bool,
-    branches: int | None,
-    clock: Clock,
-) -> Floats | Refusal:
-    """One solve. Its variables are each used control's weight, then the share of each step climbed."""
-    from scipy.optimize import Bounds, LinearConstraint, milp  # A quarter of a small plan's time to import.
-
-    gains, useful_gains, costs, owners = [], [], [], []
-    for column, control in enumerate(used):
-        rungs = ladders.weights[control]
-        rungs = rungs[: np.searchsorted(rungs, enough[control]) + 1]
-        gains.append(np.diff(rungs))
-        clip = not (ladders.divisible[control] and len(rungs) == 2)
-        useful_gains.append(np.diff(np.minimum(rungs, enough[control])) if clip else gains[-1])
-        costs.append(np.diff(ladders.costs[control][: len(rungs)]))
-        owners += [column] * len(gains[-1])
-    owner, steps = np.array(owners, np.intp), np.arange(len(owners))
-    later = np.diff(owner, prepend=-1) == 0
-    is_whole = whole & (later | ~ladders.divisible[used][owner])
-    purse = ladders.purse_of[used][owner]
-    limited = np.isfinite(ladders.budgets) & (ladders.budgets > 0)
-    cost = np.concatenate(costs)
-    shares = cost / np.where(limited, ladders.budgets, cost.max(initial=0) or 1)[purse]
-    allowed = np.where(limited, 1.0, ladders.budgets)
-    to_weight = csr_array((np.concatenate(useful_gains), (owner, steps)), shape=(len(used), len(steps)))
-    in_order = (eye_array(len(steps), k=-1) - eye_array(len(steps))).tocsr()[later]
-    spending = csr_array((shares, (purse, steps)), shape=(len(allowed), len(steps)))
-    rows = block_array(
-        [[routes, None], [-eye_array(len(used)), to_weight], [None, in_order], [None, -spending]]
-    )
-    lows = np.concatenate([needs, np.zeros(len(used) + in_order.shape[0]), -allowed])
-    options = {
-        "time_limit": max(clock.left_s(), 0.01),
-        "node_limit": branches,
-        "mip_rel_gap": 1.0,  # Any plan within the budget answers the question.
-        "mip_feasibility_tolerance": 1e-9,
-        "primal_feasibility_tolerance": 1e-9,
-    }
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Unrecognized options")  # SciPy passes them on to HiGHS.
-        result = milp(
-            np.concatenate([np.zeros(len(used)), shares / (shares.mean() or 1) if len(steps) else []]),
-            integrality=np.concatenate([np.zeros(len(used)), is_whole]),
-            bounds=Bounds(0, np.concatenate([enough[used], np.ones(len(steps))])),
-            constraints=LinearConstraint(rows, lows, np.inf),
-            options=options,
-        )
-    if result.x is None:
-        clock.left_s()
-        return Refusal.IMPOSSIBLE if result.status == 2 else Refusal.UNDECIDED
-    climbed = np.clip(result.x[len(used) :], 0, 1)
-    if not whole:
-        return to_weight @ climbed
-    return np.bincount(owner, np.where(is_whole, climbed.round(), climbed) * np.concatenate(gains), len(used))
+        live = needs > _SLACK
+        routes = csr_array((times.astype(float), (row, control)), shape=(len(needs), len(enough)))[live]
+        used = np.unique(routes.indices).astype(np.intp)
+        return Question(self.ladders, used, enough[used], routes[:, used], needs[live])

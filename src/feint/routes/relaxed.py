@@ -11,9 +11,10 @@ from feint.routes.cuts import NestedCuts
 from feint.routes.flow import cheapest_weights
 from feint.routes.game import Floats, RealControls, RouteGame
 from feint.routes.goal import Clock, Goal
+from feint.routes.highs import Refusal
 from feint.routes.ladders import real_ladders
 from feint.routes.network import flow_network
-from feint.routes.program import Program, Refusal
+from feint.routes.program import Program
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,8 @@ class Relaxation:
         goal, fitting = self.goal, np.zeros(len(self.controls.nodes))
         if budget <= 0 or not goal.coverable.any():
             return Relaxed(fitting, goal.top)
-        proven = max(self._cuts.level(budget), goal.bottom) if self._cuts else goal.bottom
-        level = proven if self._cuts else max(goal.top - 1, proven)
+        proven = goal.bottom
+        level = max(self._cuts.level(budget) if self._cuts else goal.top - 1, proven)
         last = above = (goal.top, 0.0)
         below = None
         while (weights := self.cheapest(level)) is not None:

@@ -8,7 +8,8 @@ import numpy as np
 
 from feint.routes.game import Floats, Indices, RouteGame
 from feint.routes.goal import TOLERANCE, Goal
-from feint.routes.program import Program, Refusal
+from feint.routes.highs import Refusal
+from feint.routes.program import Program
 from feint.routes.reply import best_reply
 
 _EXACT = 2e-7  # Levels closer than this count as the same.
@@ -22,7 +23,7 @@ class Effort:
     """Counts, not seconds, so that a search gives the same plan on any machine."""
 
     branches: int | None
-    solves: int
+    solves: int  # Of the integer program. With none, only the local search looks for whole plans.
 
 
 def lower_level(
@@ -40,12 +41,12 @@ def lower_level(
     """
     found: list[Floats] = []
     refused, last_solve = proven, program.solves + effort.solves
-    while (
-        reached - refused > max(gap, 1.5 * _EXACT) and program.solves < last_solve and program.clock.left_s()
-    ):
-        stride = min((reached - refused) / 2, max(1.0, goal.top - reached))
+    while reached - refused > max(gap, 1.5 * _EXACT) and program.clock.left_s():
+        stride = min((reached - refused) / 2, max(0.1, goal.top - reached))
         asked = reached - (max(stride, 0.999 * gap) if gap else _EXACT)
         answer = program.meet(goal.demands(asked), effort.branches, last_solve - program.solves)
+        if answer is Refusal.UNDECIDED and program.solves == last_solve and effort.solves:
+            break
         if isinstance(answer, Refusal):
             refused = asked
             proven = asked if answer is Refusal.IMPOSSIBLE else proven

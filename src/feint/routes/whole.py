@@ -16,7 +16,8 @@ from feint.routes.search import Effort, affordable_replies, lower_level, spend_r
 DEFAULT_GAP = 0.02
 _TO_THE_GAP = Effort(branches=None, solves=1_000_000)
 _TO_THE_END = Effort(branches=200, solves=25)
-_FOR_A_CURVE = Effort(branches=1, solves=6)
+_SWAPS_ALONE = Effort(branches=0, solves=0)
+_FEW_CONTROLS = 80  # With more in play, closing the last of the gap takes longer than it is worth.
 
 
 @dataclass(frozen=True)
@@ -61,23 +62,34 @@ class Placer:
         self._rungs = np.full((len(most), most.max(initial=0) + 2), np.inf)
         for row, rungs in zip(self._rungs, controls.weights, strict=True):
             row[: len(rungs)] = np.minimum(rungs, CERTAIN)
+        self._program = Program(
+            game, whole_ladders(controls, 0), fixed, clock
+        )  # Its routes serve any budget.
 
     def place(
         self, budget: float, gap: float = DEFAULT_GAP, *, start: Indices | None = None, quick: bool = False
     ) -> Placement:
-        ladders = whole_ladders(self.controls, budget)
-        program = Program(self.game, ladders, self.fixed, self.clock)
-        goal = self._goal_within(ladders)
+        """A `quick` search proves only what the linear program does, unless the problem is small."""
+        program = self._program
+        program.ladders = whole_ladders(self.controls, budget)
+        goal = self._goal_within(program.ladders)
         units = self.top_up(np.zeros(len(self._rungs), np.intp) if start is None else start, budget)
         proven = goal.bottom
-        stages = [(_FOR_A_CURVE, gap)] if quick else [(_TO_THE_GAP, gap or DEFAULT_GAP), (_TO_THE_END, 0.0)]
-        for effort, stage_gap in stages:
+        for effort, stage_gap in (
+            (_SWAPS_ALONE, gap if quick else gap / 4),
+            (_TO_THE_GAP, gap),
+            (_TO_THE_END, 0.0),
+        ):
+            if (effort is _TO_THE_GAP and quick) or (
+                effort is _TO_THE_END and program.in_play > _FEW_CONTROLS
+            ):
+                continue
             reached = goal.level(program.route_weights(self.weights(units)))
             found, proven = lower_level(program, goal, reached, proven, math.log1p(stage_gap), effort)
             fitting = [plan for plan in map(self.units, found) if within(self.cost(plan), budget)]
             units = self.top_up(fitting[-1], budget) if fitting else units
-        units = self._without_idle(units, program)
-        units = self.top_up(units, budget)
+        if not quick:
+            units = self.top_up(self._without_idle(units, program), budget)
         bounds = np.exp(np.clip(proven, goal.logs - goal.most, goal.logs - goal.least))
         coverable = self.goal.coverable
         return Placement(
