@@ -19,7 +19,7 @@ from feint.model.site import Site
 from feint.model.threat import Threat, check_number
 from feint.plan import assessing
 from feint.plan.board import Board, lay_out
-from feint.plan.intruder import describe_intruder
+from feint.plan.intruder import Intruder, describe_intruder
 from feint.text import parse_duration
 
 Network: TypeAlias = Sources | Site | Imported
@@ -79,12 +79,18 @@ def plan(
 
 def assess(network: Network, plan: AnyPlan, **threat: Unpack[ThreatOptions]) -> Assessment:
     """The exact worst case of any plan: a file, a `Plan`, `{"sampling": {"core": 1000}}`, or "1 in 2000"."""
+    board, intruder, defence = open_defence(network, plan, threat)
+    return assessing.assess(board, intruder, defence, sampling=board.weighs_sampling)
+
+
+def open_defence(
+    network: Network, plan: AnyPlan, options: ThreatOptions
+) -> tuple[Board, Intruder, assessing.Defence]:
+    """A site and a threat, with a plan in force."""
     deployment = _deployment(plan)
-    sampling = bool(deployment.sampling) or not deployment.decoys
-    board, given = open_board(network, threat, sampling=sampling)
-    intruder = describe_intruder(given, decoys=bool(deployment.decoys), rotation=deployment.rotation)
-    defence = assessing.defence_of(board, deployment, _name(plan, "--plan"))
-    return assessing.assess(board, intruder, defence, sampling=sampling)
+    board, threat = open_board(network, options, sampling=bool(deployment.sampling) or not deployment.decoys)
+    intruder = describe_intruder(threat, decoys=bool(deployment.decoys), rotation=deployment.rotation)
+    return board, intruder, assessing.defence_of(board, deployment, _name(plan, "--plan"))
 
 
 def open_board(network: Network, options: ThreatOptions, *, sampling: bool = True) -> tuple[Board, Threat]:

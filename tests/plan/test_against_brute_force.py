@@ -1,0 +1,115 @@
+import numpy as np
+import pytest
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from feint.api.planning import assess, plan
+from tests.plan import reference
+
+seeds, pivoting = st.integers(0, 2**32), st.booleans()
+
+
+def case(seed, pivots):
+    random = np.random.default_rng(seed)
+    site = reference.random_site(random, pivoting=pivots)
+    routes = reference.routes(site)
+    assume(routes)
+    return random, site, routes
+
+
+def spent(site, sampling):
+    return sum(node.load / sampling[node.id] for node in site.nodes if node.id in sampling)
+
+
+@settings(max_examples=200)
+@given(seeds, pivoting)
+def test_assess_equals_brute_force_over_routes(seed, pivots):
+    random, site, routes = case(seed, pivots)
+    sampling = {n.id: int(random.choice([3, 10, 40])) for n in site.nodes if n.load and n.can_sample}
+    decoys = {n.segment: int(random.integers(3)) for n in site.nodes if n.segment}
+    result = assess(site, {"sampling": sampling, "decoys": decoys})
+    for name, strength in (("loud", 5000), ("quiet", 10)):
+        expected = reference.risk(site, routes, sampling, decoys, strength)
+        assert result.threats[name].risk == pytest.approx(expected, rel=1e-9, abs=1e-300)
+    assert result.weakest_route[0] == "h0"
+    assert result.risk == pytest.approx(
+        result.targets[result.weakest_route[-1]].value * result.unseen_probability
+    )
+
+
+@settings(max_examples=80)
+@given(seeds, pivoting, st.sampled_from([(2, 300), (20, 60), (10_000, 0.3)]))
+def test_sampling_fits_its_budget_and_its_bound_is_the_linear_program(seed, pivots, scale):
+    random, site, routes = case(seed, pivots)
+    packets, budget = scale[0], scale[1] * random.uniform(0.2, 1.5)
+    made = plan(site, samples=budget, packets=packets)
+    assert spent(site, made.sampling) <= budget * (1 + 1e-12)
+    assert made.risk == pytest.approx(reference.risk(site, routes, made.sampling, {}, packets / 2))
+    assert made.lower_bound == pytest.approx(
+        reference.least_risk(site, routes, {}, packets / 2, budget), rel=1e-5
+    )
+    assert made.risk <= 1.02 * reference.least_risk(site, routes, {}, packets / 2, budget, range(1, 25))
+
+
+@settings(max_examples=30)
+@given(seeds, pivoting)
+def test_a_switchs_own_limits_are_honoured(seed, pivots):
+    random, site, routes = case(seed, pivots)
+    site = replace(site, nodes=tuple(replace(n, powers_of_two=True, fastest_rate=3) for n in site.nodes))
+    budget = random.uniform(5, 80)
+    made = plan(site, samples=budget, packets=20)
+    rates = [2**power for power in range(2, 14)]
+    assert all(rate >= 4 and rate.bit_count() == 1 for rate in made.sampling.values())
+    best = reference.least_risk(site, routes, {}, 10, budget, rates)
+    assert made.lower_bound <= best * (1 + 1e-6)
+    assert made.risk <= best * 1.02
+
+
+@settings(max_examples=80)
+@given(seeds, pivoting, st.integers(0, 5))
+def test_decoys_equal_brute_force(seed, pivots, decoys):
+    _, site, routes = case(seed, pivots)
+    best, one_more = (
+        min(reference.risk(site, routes, {}, placed, 0) for placed in reference.placements(site, budget))
+        for budget in (decoys, decoys + 1)
+    )
+    made = plan(site, decoys=decoys)
+    assert sum(made.decoys.values()) <= decoys
+    assert made.sampling == {}
+    assert (made.risk, made.lower_bound) == pytest.approx((best, best))
+    assert made.one_more_decoy == pytest.approx(best - one_more, abs=1e-6)
+
+
+@settings(max_examples=30)
+@given(seeds, pivoting, st.sampled_from([(20, 30), (10_000, 0.08)]))
+def test_both_controls_against_one_intruder_equal_brute_force(seed, pivots, scale):
+    random, site, routes = case(seed, pivots)
+    packets, budget = scale[0], scale[1] * random.uniform(0.2, 1.5)
+    made = plan(site, decoys=2, samples=budget, packets=packets)
+    divisible, whole = (
+        min(
+            reference.least_risk(site, routes, p, packets / 2, budget, rates)
+            for p in reference.placements(site, 2)
+        )
+        for rates in (None, range(1, 13))
+    )
+    assert made.bound_on == "risk"
+    assert made.risk == pytest.approx(reference.risk(site, routes, made.sampling, made.decoys, packets / 2))
+    assert divisible * 0.999 <= made.lower_bound <= divisible * (1 + 1e-6)
+    assert made.risk <= 1.02 * (whole if packets == 20 else divisible)
+    assert spent(site, made.sampling) <= budget * (1 + 1e-12)
+
+
+@settings(max_examples=40)
+@given(seeds, pivoting)
+def test_two_threats_are_taken_in_order(seed, pivots):
+    _, site, routes = case(seed, pivots)
+    made = plan(site, decoys=3, samples=0.1)
+    quietest = min(reference.risk(site, routes, {}, placed, 0) for placed in reference.placements(site, 3))
+    assert reference.risk(site, routes, {}, made.decoys, 0) == pytest.approx(quietest)
+    assert made.lower_bound == pytest.approx(
+        reference.least_risk(site, routes, made.decoys, 5000, 0.1), rel=1e-5
+    )
+    assert made.lower_bound <= made.risk <= 1.02 * made.lower_bound
+    assert "given these decoys" in made.bound_on
