@@ -1,0 +1,1 @@
+"""Honeypot, alert and shell-command logs, all read as `Sighting`s."""

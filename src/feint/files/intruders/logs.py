@@ -1,0 +1,50 @@
+"""Tells each log's format from its first records, and streams its sightings."""
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+from feint.files.intruders import cowrie, opencanary, shell, suricata
+from feint.files.json_lines import stream_json_records
+from feint.files.sources import Sources
+from feint.files.traffic import eve
+from feint.files.traffic.inputs import Inputs
+from feint.files.traffic.ledger import Ledger
+from feint.model.activity import Sighting
+
+_FORMATS = "a JSON log of Cowrie, OpenCanary, Suricata (EVE) or shell commands"
+_TELLING_KEY = re.compile(r'[{,]\s*\\?"(eventid|logtype|event_type|cmd|cmd_type)\\?"\s*:')
+
+
+def read_sightings(sources: Sources, ledger: Ledger) -> Iterator[Sighting]:
+    """Of logs in any mix. Each record that gives none is counted in `ledger.skipped`."""
+    inputs = Inputs(sources, ledger)
+    folder = os.path.commonpath([path.absolute().parent for path in inputs.paths])
+    for file, path in enumerate(inputs.paths):
+        with inputs.open(path) as (head, stream):
+            key = _TELLING_KEY.search(head.decode(json.detect_encoding(head), "replace"))
+            if key is None:
+                inputs.pass_over(path, head, _FORMATS)
+                continue
+            person = str(path.absolute().relative_to(folder)).removesuffix(".gz")
+            for found in _records(key[1], stream, path, ledger, file, person):
+                if isinstance(found, str):
+                    ledger.skipped[found] += 1
+                else:
+                    yield found
+
+
+def _records(
+    key: str, stream: IO[bytes], path: Path, ledger: Ledger, file: int, person: str
+) -> Iterator[Sighting | str]:
+    if key == "event_type":
+        return (suricata.sighting(event, file) for _, event in eve.events(stream, path, ledger))
+    if key in ("cmd", "cmd_type"):
+        commands = stream_json_records(stream, path, ledger.skipped, shell.Record)
+        return (shell.sighting(record, file, person=person) for _, record in commands)
+    honeypot = cowrie if key == "eventid" else opencanary
+    records = stream_json_records(stream, path, ledger.skipped, honeypot.Record)
+    return (honeypot.sighting(record, file) for _, record in records)

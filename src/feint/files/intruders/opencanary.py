@@ -1,0 +1,41 @@
+"""OpenCanary's JSON log. `logdata`, which holds the passwords, is never decoded."""
+
+from datetime import datetime
+from sys import intern
+
+from msgspec import Struct
+
+from feint.files.traffic.clock import seconds
+from feint.model.activity import Sighting
+
+_FIRST_SERVICE_LOGTYPE = 2000  # Those below tell of starting up.
+
+
+class Record(Struct, frozen=True, gc=False):
+    logtype: int
+    src_host: str = ""
+    dst_host: str = ""
+    dst_port: int | str = 0
+    node_id: str = ""
+    utc_time: datetime | None = None
+    local_time: datetime | None = None  # In UTC too, despite its name. Old versions have no other.
+
+
+def sighting(record: Record, file: int = 0) -> Sighting | str:
+    """The record's sighting, or the reason why it is none."""
+    if record.logtype < _FIRST_SERVICE_LOGTYPE:
+        return "not an action"
+    time = record.utc_time or record.local_time
+    if time is None or not record.src_host:
+        return "no time or no source"
+    port = str(record.dst_port)
+    return Sighting(
+        "opencanary",
+        seconds(time),
+        intern(record.src_host),
+        "event",
+        intern(f"opencanary.{record.logtype}"),
+        target=intern(record.dst_host or record.node_id),
+        port=int(port) if port.isdecimal() and len(port) < 6 else 0,
+        file=file,
+    )

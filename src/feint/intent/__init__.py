@@ -1,0 +1,1 @@
+"""What intruders want, learned from what they did."""

@@ -1,0 +1,146 @@
+"""From sightings, in any order, to sessions of actions."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import groupby, pairwise
+from operator import attrgetter
+
+from feint.intent.mapping import Mapping, program_of
+from feint.model.actions import Attack
+from feint.model.activity import Deed, Session, Sighting
+from feint.model.allow_list import AllowList
+
+BURST_S = 60.0  # An action that one source repeats within this is one action, in a log with no sessions.
+SILENCE_S = 3600.0  # In such a log, this much silence ends a source's session.
+_FEWEST_IN_A_SCRIPT = 3
+
+
+@dataclass
+class Activity:
+    """Every sighting is counted once: as an action, as `unmapped`, or in `skipped`."""
+
+    sessions: list[Session] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)
+    unmapped: Counter[str] = field(default_factory=Counter)  # By program or signature. It may hold passwords.
+    mapped: int = 0
+
+
+def gather(sightings: Iterable[Sighting], mapping: Mapping, allowed: AllowList) -> Activity:
+    """The sessions, in order of their start."""
+    streams: defaultdict[tuple[str, str, str], list[Sighting]] = defaultdict(list)
+    for one in sightings:
+        streams[one.log, one.source, one.session].append(one)
+    activity = Activity()
+    while streams:
+        (_, source, named), stream = streams.popitem()
+        kept = _distinct(stream, activity)
+        if allowed.entries:
+            kept = _not_allowed(kept, source, allowed, activity)
+        for visit in [kept] if named else _visits(kept):
+            if session := _session(visit, mapping, activity):
+                activity.sessions.append(session)
+    activity.sessions.sort(key=lambda session: (session.start_s, session.source, session.end_s))
+    return activity
+
+
+def _distinct(stream: list[Sighting], activity: Activity) -> list[Sighting]:
+    """In order of time, less what a second file repeats."""
+    several_files = stream[0].file != stream[-1].file
+    stream.sort(key=attrgetter("time_s"))
+    if not several_files:
+        return stream
+    first_file: dict[tuple[object, ...], int] = {}
+    kept = [
+        one
+        for one in stream
+        if first_file.setdefault((one.time_s, one.text, one.target, one.port), one.file) == one.file
+    ]
+    activity.skipped["repeated in another file"] += len(stream) - len(kept)
+    return kept
+
+
+def _not_allowed(
+    stream: list[Sighting], source: str, allowed: AllowList, activity: Activity
+) -> list[Sighting]:
+    """A sighting with no target, as in Cowrie, has its session's."""
+    targets = dict.fromkeys(one.target for one in stream)
+    usual = next(filter(None, targets), "")
+    free = {target for target in targets if allowed.allows(source, target or usual)}
+    kept = [one for one in stream if one.target not in free]
+    activity.skipped["on the allow list"] += len(stream) - len(kept)
+    return kept
+
+
+def _visits(stream: list[Sighting]) -> list[list[Sighting]]:
+    """A visit goes on into a later file, as when a log is rotated. Files that run side by side are taken
+    for different networks, in which one address need not be one intruder."""
+    by_file = attrgetter("file")
+    pieces = [piece for _, own in groupby(sorted(stream, key=by_file), by_file) for piece in _cut(own)]
+    visits: list[list[Sighting]] = []
+    for piece in sorted(pieces, key=lambda piece: piece[0].time_s):
+        if visits and 0 <= piece[0].time_s - visits[-1][-1].time_s <= SILENCE_S:
+            visits[-1] += piece
+        else:
+            visits.append(piece)
+    return visits
+
+
+def _cut(stream: Iterable[Sighting]) -> Iterator[list[Sighting]]:
+    piece: list[Sighting] = []
+    for one in stream:
+        if piece and one.time_s - piece[-1].time_s > SILENCE_S:
+            yield piece
+            piece = []
+        piece.append(one)
+    yield piece
+
+
+def _session(visit: list[Sighting], mapping: Mapping, activity: Activity) -> Session | None:
+    times_s: list[float] = []
+    deeds: list[Deed] = []
+    typed: list[Deed] = []
+    latest_s: dict[Attack, float] = {}
+    typos = 0
+    for one in visit:
+        deed = mapping.deed(one.channel, one.text)
+        if deed is None:
+            activity.unmapped[program_of(one.text) if one.channel == "command" else one.text] += 1
+            typos += one.channel == "command" and mapping.is_typo(one.text)
+            continue
+        activity.mapped += 1
+        if not one.session:
+            action = deed.behaviours[0].action
+            in_burst = action in latest_s and one.time_s - latest_s[action] <= BURST_S
+            latest_s[action] = one.time_s
+            if in_burst and deed.behaviours[0].result != "entered":
+                continue
+        times_s.append(one.time_s)
+        deeds.append(deed)
+        if one.channel == "command":
+            typed.append(deed)
+    if not deeds:
+        return None
+    commands = [one for one in visit if one.channel == "command"]
+    return Session(
+        visit[0].log,
+        visit[0].source,
+        tuple(times_s),
+        tuple(deeds),
+        visit[-1].time_s,
+        targets=tuple({one.target: None for one in visit if one.target}),
+        ports=tuple({one.port: None for one in visit if one.port}),
+        client=next((one.client for one in visit if one.client), ""),
+        command_pauses_s=tuple([b.time_s - a.time_s for a, b in pairwise(commands)]),
+        commands=len(commands),
+        typos=typos,
+        retries=sum([a.text == b.text for a, b in pairwise(commands)]),
+        severities=tuple([one.severity for one in visit if one.severity]),
+        script=_digest(typed) if len(typed) >= _FEWEST_IN_A_SCRIPT else "",
+    )
+
+
+def _digest(deeds: list[Deed]) -> str:
+    outline = [(deed.behaviours[0].name, deed.tools) for deed in deeds]
+    return hashlib.sha256(repr(outline).encode()).hexdigest()[:12]
