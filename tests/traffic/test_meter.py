@@ -91,16 +91,15 @@ def test_bulks(tmp_path):
     assert table.select(pl.col("^.wd_bulk.*$")).rows() == [(450, 4, 900, 0, 0, 0)]
 
 
-def test_a_full_table_loses_no_packet(tmp_path, monkeypatch):
+def test_a_flood_that_fills_the_table_loses_no_packet_and_splits_no_live_connection(tmp_path, monkeypatch):
     monkeypatch.setattr(flow_table, "CAPACITY", 64)
     monkeypatch.setattr(flow_table, "BATCH_FLOWS", 16)
     frames = [
-        udp(b"x", back, ports=(port + 30 * back, 7)) for port in range(1, 1001) for back in (False, True)
+        tcp(SYN, ports=(index, 7)) if index % 10 else tcp(ACK, back=index % 20) for index in range(2000)
     ]
-    frames += [udp(b"x", ports=(1, 7))]
     flows = flows_of(tmp_path, pcap(frames))
-    assert flows.table.select(pl.sum_horizontal("fwd_packets", "bwd_packets").sum()).item() == 2001
-    assert flows.table["start_s"].is_sorted()
+    assert flows.table.filter(dst_port=80).select("fwd_packets", "bwd_packets").rows() == [(100, 100)]
+    assert flows.table.filter(dst_port=7)["fwd_packets"].to_list() == [1] * 1800
     assert "ended early" in flows.notes[0]
 
 

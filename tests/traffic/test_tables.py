@@ -29,7 +29,8 @@ def with_header(header):
 
 DIALECTS = {
     "2017": with_header(
-        " Source IP, Destination IP, Destination Port, Timestamp, Total Fwd Packets,Flow Bytes/s, Fwd Header Length, Label"
+        " Source IP, Destination IP, Destination Port, Timestamp,"
+        " Total Fwd Packets,Flow Bytes/s, Fwd Header Length, Label"
     ),
     "2018": with_header("Src IP,Dst IP,Dst Port,Timestamp,Tot Fwd Pkts,Flow Byts/s,Fwd Header Len,Label"),
     "python": with_header("src_ip,dst_ip,dst_port,timestamp,tot_fwd_pkts,flow_byts_s,fwd_header_len,label"),
@@ -40,6 +41,7 @@ DIALECTS = {
     "repeated header": "\n".join([HEADER, ROWS[0], HEADER, ROWS[1]]),
     "title and empty rows": "\n".join(["Friday", "", HEADER, ROWS[0], ",,,,,,,", "", ROWS[1], ",,,,,,,", ""]),
     "byte-order mark and CRLF": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
+    "bare returns": CLEAN.replace("\n", "\r"),
     "UTF-16 with tabs": CLEAN.replace(",", "\t").encode("utf-16"),
     "semicolons": CLEAN.replace(",", ";").replace("1234.5", "1.234,5"),
     "thousands": CLEAN.replace("1234.5", '"1,234.5"'),
@@ -122,6 +124,14 @@ def test_faulty_rows_are_counted_and_keep_their_place(tmp_path):
     assert any('input:3: skipped, as fwd_packets cannot be "three"' in note for note in flows.notes)
 
 
+def test_a_row_of_totals_is_no_flow(tmp_path):
+    assert flows_of(tmp_path, CLEAN + ",,,,4,1234.5,80,\n").tally.skipped == {"no addresses": 1}
+
+
+def test_a_quoted_cell_may_hold_a_line_break(tmp_path):
+    assert flows_of(tmp_path, CLEAN.replace("BENIGN", '"One,\ntwo"')).table["label"][1] == "One,\ntwo"
+
+
 def test_codes_are_not_taken_for_addresses_or_times(tmp_path):
     flows = flows_of(tmp_path, f"{HEADER}\n1261,1599,53,181,2,1.5,8,BENIGN\n")
     assert not {"src", "dst", "start_s"} & set(flows.table.columns)
@@ -137,7 +147,8 @@ def test_records_are_numbered_through_blocks_and_files(tmp_path, monkeypatch):
 
 
 def test_nprobe_s_table(tmp_path):
-    header = "IPV4_SRC_ADDR,IPV4_DST_ADDR,IN_BYTES,IN_PKTS,CLIENT_TCP_FLAGS,FLOW_DURATION_MILLISECONDS,Label,Attack"
+    header = "IPV4_SRC_ADDR,IPV4_DST_ADDR,IN_BYTES,IN_PKTS,"
+    header += "CLIENT_TCP_FLAGS,FLOW_DURATION_MILLISECONDS,Label,Attack"
     flows = flows_of(tmp_path, f"{header}\n10.0.0.1,10.0.0.2,84,3,2,4293420,1,DDoS\n")
     assert flows.table.select("meter", "fwd_bytes", "fwd_flags", "duration_us", "label").rows() == [
         ("flow-table", 84, 2, 1_547_000, "DDoS")

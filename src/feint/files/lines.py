@@ -31,8 +31,10 @@ def text_blocks(stream: IO[bytes], skipped: Counter[str]) -> Iterator[bytes]:
     block, cut = read_block(stream, BLOCK_BYTES)
     encoding = json.detect_encoding(block)
     decoder = codecs.getincrementaldecoder(encoding)("replace")
+    has_bare_returns = b"\n" not in block and b"\r" in block
     while block:
-        yield block if encoding == "utf-8" else decoder.decode(block).encode()
+        text = block if encoding == "utf-8" else decoder.decode(block).encode()
+        yield text.replace(b"\r", b"\n") if has_bare_returns else text
         block, cut = (b"", True) if cut else read_block(stream, BLOCK_BYTES)
     if cut:
         skipped["gzip data cut off"] += 1

@@ -55,6 +55,10 @@ def checked(table: pl.DataFrame, path: Path, ledger: Ledger, **readings: pl.Expr
             ledger.note(f'{path}:{table["line"][first]}: skipped, as {name} cannot be "{cell}"', topic=name)
         ledger.skipped[f"unreadable {name}"] += int(faulty.sum())
         whole &= ~faulty
+    if "src" in table and "dst" in table:  # Such as a spreadsheet's row of totals.
+        nameless = whole & table["src"].is_null() & table["dst"].is_null()
+        ledger.skipped["no addresses"] += int(nameless.sum())
+        whole &= ~nameless
     numbers = pl.col(pl.Float64)
     return values.filter(whole).drop("line").with_columns(pl.when(numbers.is_finite()).then(numbers))
 

@@ -1,5 +1,6 @@
 """What the per-packet loops share: how they are compiled, and how they read whole numbers from bytes."""
 
+import os
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
@@ -23,7 +24,8 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _CACHE_LINE_BYTES = 64
 # No loop here allocates, so Numba need not count references to arrays, which would double their time.
-_OPTIONS = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True, "_nrt": False}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "nogil": True, "no_cfunc_wrapper": True, "_nrt": False}
+_INLINED: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
 
 
 class _KernelCache(FunctionCache):
@@ -31,7 +33,11 @@ class _KernelCache(FunctionCache):
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
         """Numba watches only the kernel's own file, and its steps lie in others."""
-        return *super()._index_key(signature, codegen), _sources_checksum(), numba.config.BOUNDSCHECK
+        return (
+            *super()._index_key(signature, codegen),
+            _sources_checksum(),
+            os.environ.get("NUMBA_BOUNDSCHECK"),
+        )
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Numba would first load its compiler and SciPy, which takes as long as two million packets."""
@@ -54,11 +60,10 @@ def kernel(function: _Function) -> _Function:
 
 def step(function: _Function) -> _Function:
     """A part of a kernel, compiled into it."""
-    return cast(_Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(_Function, numba.njit(**_OPTIONS, **_INLINED)(function))
 
 
-@intrinsic
-def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
+def _prefetch(typing_context: Any, array: Any, index: Any) -> Any:
     """`prefetch(array, index)` asks the processor to start loading that item, which will soon be written."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -72,6 +77,9 @@ def prefetch(typing_context: Any, array: Any, index: Any) -> Any:
             )
 
     return numba.void(array, numba.int64), generate
+
+
+prefetch: Callable[[Records, int], None] = cast(Any, intrinsic(_prefetch))
 
 
 @step

@@ -57,6 +57,8 @@ def rows(first_line: int, block: bytes, header: Header, path: Path, ledger: Ledg
             table = _parse(ended, header, pl.String)
         except pl.exceptions.PolarsError as error:
             raise InputError("a quotation mark is not closed, here or below", path, first_line) from error
+    if b'"' in block:  # A quoted cell may hold a line break.
+        table = table.with_columns(pl.col(pl.String).str.replace_all(end.decode(), "\n", literal=True))
     table = trimmed(table).with_row_index("line", first_line).filter(pl.col("line") > header.line)
 
     name, place = next(iter(header.places.items()))

@@ -46,7 +46,8 @@ class SflowDecoder:
             amount = _four_words(datagram, 8 + len(address))[3]
         except (struct.error, KeyError):
             return False
-        samples, at = [], 24 + len(address)
+        samples: list[tuple[int, bytes]] = []
+        at = 24 + len(address)
         while len(samples) < amount and at + 8 <= len(datagram):
             kind, size = _two_words(datagram, at)
             at += 8 + size

@@ -1,10 +1,10 @@
-"""One flow's running sums, and what a packet adds to them."""
+"""One flow: when it begins and ends, its running sums, and what a packet adds to them."""
 
 import numpy as np
 
 from feint.files.traffic.compiled import Record, step
 from feint.files.traffic.packets import ENDS
-from feint.model.flows import ACK, CWR, ECE, FIN, PSH, RST, SYN, URG
+from feint.model.flows import ACK, CWR, ECE, FIN, PSH, RST, SYN, TCP, UDP, URG
 
 # CICFlowMeter's defaults, on which every published table and model rests.
 FLOW_TIMEOUT_US = 120_000_000
@@ -35,13 +35,15 @@ FLOW = np.dtype(
         *ENDS,
         ("earlier", "i8"),  # The flow before this one in its bucket of the table.
         ("start_us", "i8"),
+        ("bucket", "u4"),
         ("src_port", "u2"),
         ("dst_port", "u2"),
         ("protocol", "u1"),
         ("run_side", "u1"),  # A run is payloads that go one way with no pause. A long one is a bulk.
         ("icmp_type", "i2"),
         ("icmp_code", "i2"),
-        ("pauses", "u2"),
+        ("pauses", "u1"),  # Each is over a second, so the timeout leaves room for few.
+        ("is_replaced", "?"),  # By a later flow between the same ends.
         *((name, "i4") for name in ("last_us", "active_since_us", "run_start_us", "run_last_us")),
         *((name, "u4") for name in ("run_packets", "run_bytes", "fin", "syn", "ack", "cwr", "ece")),
         ("before_us", "i8"),  # How long the connection had lasted when this flow took it over.
@@ -54,9 +56,44 @@ FLOW = np.dtype(
 
 
 @step
-def is_closed(flow: Record) -> bool:
+def _is_closed(flow: Record) -> bool:
     one, other = flow.sides[FORWARD].flags, flow.sides[BACKWARD].flags
     return (one | other) & RST != 0 or one & other & FIN != 0
+
+
+@step
+def is_open(flow: Record, now_us: int) -> bool:
+    """Could the flow still expect packets, other than the stragglers of a close?"""
+    return abs(now_us - flow.start_us) <= FLOW_TIMEOUT_US and not flow.is_replaced and not _is_closed(flow)
+
+
+@step
+def is_over(flow: Record, packet: Record) -> bool:
+    """A closed connection keeps its last ACKs and RSTs: only a SYN begins the next."""
+    if abs(packet.time_us - flow.start_us) > FLOW_TIMEOUT_US:
+        return True
+    if packet.flags & SYN:
+        return _is_closed(flow)
+    return packet.icmp_type >= 0 and packet.icmp_type != flow.icmp_type and packet.icmp_code != flow.icmp_code
+
+
+@step
+def goes_on(flow: Record, packet: Record) -> bool:
+    """Did only the timeout end the flow? Then the next keeps its direction."""
+    quiet_us = packet.time_us - flow.start_us - flow.last_us
+    if packet.protocol == TCP:
+        return quiet_us >= 0 and not packet.flags & SYN
+    return packet.protocol == UDP and 0 <= quiet_us <= FLOW_TIMEOUT_US
+
+
+@step
+def begin(flow: Record, direction: int, packet: Record) -> None:
+    source = packet.src_high, packet.src_low, packet.src_port
+    destination = packet.dst_high, packet.dst_low, packet.dst_port
+    flow.src_high, flow.src_low, flow.src_port = source if direction == FORWARD else destination
+    flow.dst_high, flow.dst_low, flow.dst_port = destination if direction == FORWARD else source
+    flow.protocol, flow.start_us = packet.protocol, packet.time_us
+    flow.icmp_type, flow.icmp_code = packet.icmp_type, packet.icmp_code
 
 
 @step

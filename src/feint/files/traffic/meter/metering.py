@@ -11,6 +11,7 @@ from feint.files.traffic.addresses import ends
 from feint.files.traffic.compiled import Records
 from feint.files.traffic.ledger import Ledger
 from feint.files.traffic.meter.features import NUMBERS, numbers
+from feint.files.traffic.meter.fragments import Fragments
 from feint.files.traffic.meter.table import CAPACITY, FlowTable
 from feint.files.traffic.packets import LEFT_OUT, USED, count_skipped
 
@@ -34,7 +35,7 @@ class Meter:
             raise InputError("must be 1 or more", "keep_one_in")
         self._ledger, self._keep_one_in = ledger, keep_one_in
         self._random = np.random.default_rng(seed) if keep_one_in > 1 else None
-        self._table = FlowTable()
+        self._table, self._fragments = FlowTable(), Fragments()
         self.flows = 0
 
     def add(self, packets: Records) -> Iterator[Metered]:
@@ -42,6 +43,7 @@ class Meter:
             left_out = self._random.random(len(packets)) * self._keep_one_in >= 1
             packets["fate"][left_out & (packets["fate"] == USED)] = LEFT_OUT
         self._ledger.used += count_skipped(packets, self._ledger.skipped)
+        self._fragments.give_ports(packets)
         return map(self._describe, self._table.add(packets))
 
     def finish(self) -> Iterator[Metered]:
