@@ -105,8 +105,8 @@ def replay_traps(
 def export_traps(plan: PathLike, to: str, output: PathLike) -> list[Path]:
     """Write a trap plan's rules for `auditd` or `sysmon` into the folder `output`. Nothing is loaded.
 
-    An intruder can pick a name that no rule can hold. That must not block the other rules, so each such name
-    is refused on its own, with the reason, in a second file: `auditd-NO-RULE-FOR.txt` or `sysmon-NO-RULE-FOR.txt`.
+    An intruder can pick a name that no rule can hold. That must not block the other rules, so each such
+    name is refused on its own, with the reason, in a second file whose name ends in `NO-RULE-FOR.txt`.
     """
     if to not in ("auditd", "sysmon"):
         raise InputError(f'"{to}" is not auditd or sysmon', "--to")

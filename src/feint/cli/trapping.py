@@ -96,9 +96,7 @@ def replay(
         report=report,
     )
     if not result.entries_seen:
-        warn(
-            "No entry appears in this log, so nothing is tainted and nothing can alert. Name others with --entry."
-        )
+        warn("No entry appears in this log, so nothing is tainted and nothing can alert. Try --entry.")
     if as_json:
         return print_json(result)
     _print_replay(result)
@@ -129,8 +127,8 @@ def _print_plan(plan: "TrapPlan") -> None:
     say(f"Weakest route: {_route(plan.weakest_route)}")
     if plan.uncoverable:
         say(
-            f"No budget helps {listing(list(plan.uncoverable), 3)}: a route leads there with nothing on it to trap."
-            " Block that flow, or name an earlier entry."
+            f"No budget helps {listing(list(plan.uncoverable), 3)}: a route leads there with nothing on it"
+            " to trap. Block that flow, or name an earlier entry."
         )
         if plan.curve:
             say(f"On all other routes the chance is at most {percent(plan.coverable_risk / 100)}.")

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
 
 from feint.files.hosts.syscalls import calls_of
 from feint.model.trap_plan import TrapDeployment
@@ -11,19 +11,19 @@ FILE_NAME = "90-feint-traps.rules"
 
 _LINEAGE = "execve execveat connect accept accept4"
 _FLOWS = (
-    "fork vfork clone clone3 exit_group open openat openat2 creat truncate rename renameat renameat2 link linkat "
-    "unlink unlinkat chmod fchmodat bind ptrace process_vm_readv process_vm_writev"
+    "fork vfork clone clone3 exit_group open openat openat2 creat truncate rename renameat renameat2 link "
+    "linkat unlink unlinkat chmod fchmodat bind ptrace process_vm_readv process_vm_writev"
 )
 _TRANSFERS = (
-    "read readv preadv write writev pwritev sendfile splice copy_file_range sendto sendmsg sendmmsg recvfrom "
-    "recvmsg recvmmsg close socket dup dup2 dup3 fcntl pipe pipe2 socketpair"
+    "read readv preadv write writev pwritev sendfile splice copy_file_range sendto sendmsg sendmmsg "
+    "recvfrom recvmsg recvmmsg close socket dup dup2 dup3 fcntl pipe pipe2 socketpair"
 )
 _ALSO_RUNS = {"x86_64": "i386"}  # A 32-bit program must not slip past the rules.
 _LONGEST_NAME_BYTES = 4095
 
 
 def why_unnameable(name: str) -> str | None:
-    """Why no audit rule can hold this name. auditctl has an escape for a space, and for nothing else that occurs."""
+    """Why no audit rule can hold this name. A space is no reason: auditctl reads it after a backslash."""
     if not name.startswith("/") or name.endswith("/"):
         return "it is not a file's absolute path"
     if not name.isprintable() or "\\" in name:
@@ -42,44 +42,32 @@ def auditd_rules(plan: TrapDeployment) -> str:
     if machine in _ALSO_RUNS:
         tables["b32"] = calls_of(_ALSO_RUNS[machine])
 
-    def call_rules(calls: str, fields: str) -> list[str]:
+    def starts(calls: str) -> list[str]:
         return [
-            f"-a always,exit -F arch={arch} -S {','.join(call for call in calls.split() if call in table)} {fields}"
+            f"-a always,exit -F arch={arch} -S {','.join(call for call in calls.split() if call in table)}"
             for arch, table in tables.items()
         ]
 
-    def named(names: list[str], rules: Callable[[str], list[str]]) -> list[str]:
-        lines = []
-        for name in names:
-            if reason := why_unnameable(name):
-                lines.append(f"# NO RULE for {json.dumps(name[:200])}: {reason}.")
-            else:
-                lines += rules(name.replace(" ", "\\ "))
-        return lines
-
-    flows = f"{_FLOWS} {_TRANSFERS}" if plan.logs_transfers else _FLOWS
+    flows = starts(f"{_FLOWS} {_TRANSFERS}" if plan.logs_transfers else _FLOWS)
+    uses = [f"-a always,exit -F arch={arch} -F perm=rwa" for arch in tables]
     lines = [
         f"# Feint's traps, for {machine}. These rules only log: `feint traps replay` raises the alerts.",
-        "",
-        "# Every start and connection, which is how taint is followed from an entry to a trap.",
-        *call_rules(_LINEAGE, "-F key=feint-trail"),
-        "",
-        "# Trapped programs.",
-        *named(plan.trapped_programs, lambda name: call_rules(flows, f"-F exe={name} -F key=feint-trap")),
-        "",
-        "# Trapped files, and the trapped programs' own.",
-        *named(
-            list(dict.fromkeys(plan.traps)),
-            lambda name: [
-                f"-a always,exit -F arch={arch} -F path={name} -F perm=rwa -F key=feint-trap"
-                for arch in tables
-            ],
-        ),
-        "",
-        "# Programs that hand taint to a trap by file, pipe or memory.",
-        *named(
-            [feeder.name for feeder in plan.feeders],
-            lambda name: call_rules(flows, f"-F exe={name} -F key=feint-trail"),
-        ),
+        "\n# Every start and connection, which is how taint is followed from an entry to a trap.",
+        *(f"{start} -k feint-trail" for start in starts(_LINEAGE)),
+        "\n# Trapped programs.",
+        *_for_each(plan.trapped_programs, flows, "exe", "feint-trap"),
+        "\n# Trapped files, and the trapped programs' own.",
+        *_for_each(dict.fromkeys(plan.traps), uses, "path", "feint-trap"),
+        "\n# Programs that hand taint to a trap by file, pipe or memory.",
+        *_for_each((feeder.name for feeder in plan.feeders), flows, "exe", "feint-trail"),
     ]
     return "\n".join(lines) + "\n"
+
+
+def _for_each(names: Iterable[str], starts: list[str], field: str, key: str) -> Iterator[str]:
+    for name in names:
+        if reason := why_unnameable(name):
+            yield f"# NO RULE for {json.dumps(name[:200])}: {reason}."
+        else:
+            escaped = name.replace(" ", "\\ ")
+            yield from (f"{start} -F {field}={escaped} -k {key}" for start in starts)

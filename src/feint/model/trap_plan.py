@@ -71,7 +71,7 @@ class TrapPlan(TrapDeployment, frozen=True, kw_only=True):
 
 
 class TrapAlert(Incident, frozen=True, kw_only=True):
-    """Tainted flows from one entry, the `subject`, that crossed traps. `chain` is the one that got furthest."""
+    """Tainted flows from one entry, the `subject`, across traps. `chain` is the one that got furthest."""
 
     chain: tuple[str, ...]
     traps: tuple[str, ...]

@@ -60,7 +60,8 @@ def _merge_by_name(graph: FlowGraph, targets: set[str]) -> tuple[dict[_Box, str]
     codes = graph.label_of * 2
     codes[graph.entries] += 1
     distinct, first = np.unique(codes, return_index=True)
-    box_of, names = {}, {}
+    box_of: dict[int, _Box] = {}
+    names: dict[_Box, str] = {}
     for code in distinct[np.argsort(first)].tolist():
         key = name_key(graph.names[code // 2])
         box_of[code] = ("entry" if code % 2 else "target" if key in targets else "inner", key)
@@ -79,7 +80,7 @@ def _choose(
     towards_target = _shortest_ways([box for box in names if box[0] == "target"], [arc[::-1] for arc in arcs])
     shown = set(weakest)
     for box in sorted(names, key=lambda box: (box[1] not in trapped, box[0] != "target"))[: 50 * _MOST_BOXES]:
-        way = set()
+        way: set[_Box] = set()
         for onward in (towards_entry, towards_target):
             step: _Box | None = box
             while step is not None and len(way) <= _MOST_BOXES:
@@ -135,12 +136,16 @@ def _arrow(tail: tuple[float, float], head: tuple[float, float]) -> str:
     if rows == 0:
         return f"M{x1},{y1 + half} C{x1},{y1 + 40} {x2},{y2 + 40} {x2},{y2 + half}"
     down = 1 if rows > 0 else -1
-    side = 0 if rows == 1 else down * (1 if x1 + x2 <= WIDTH else -1)
-    shift = side * 0.35 * BOX_WIDTH
-    bow = side * min(40 + 25 * abs(rows), 220) if abs(x1 - x2) < BOX_WIDTH and abs(rows) > 1 else 0
-    x1, x2, y1, y2 = x1 + shift, x2 + shift, y1 + down * half, y2 - down * half
-    bend = (y2 - y1) * (0.25 if bow else 0.5)
-    return f"M{x1:.0f},{y1} C{x1 + bow:.0f},{y1 + bend} {x2 + bow:.0f},{y2 - bend} {x2:.0f},{y2}"
+    y1, y2 = y1 + down * half, y2 - down * half
+    if rows == 1:
+        return f"M{x1},{y1} C{x1},{y1 + 18} {x2},{y2 - 18} {x2},{y2}"
+    is_above = abs(x1 - x2) < BOX_WIDTH
+    side = (down if x1 + x2 <= WIDTH else -down) if is_above else 1 if x2 > x1 else -1
+    x1, x2 = x1 + side * 0.35 * BOX_WIDTH, x2 + side * 0.35 * BOX_WIDTH * is_above
+    if is_above:
+        bow, bend = side * min(40 + 25 * abs(rows), 220) * (rows != -1), (y2 - y1) / 4
+        return f"M{x1:.0f},{y1} C{x1 + bow:.0f},{y1 + bend} {x2 + bow:.0f},{y2 - bend} {x2:.0f},{y2}"
+    return f"M{x1:.0f},{y1} C{x2:.0f},{y1 + down * 16} {x2:.0f},{y2 - down * 40} {x2:.0f},{y2}"
 
 
 def _shorten(label: str) -> str:

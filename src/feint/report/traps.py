@@ -27,6 +27,7 @@ def trap_plan_page(plan: TrapPlan, graph: FlowGraph) -> str:
         if budgets
         else None,
         traps=[(trap.name, trap.kind, number(trap.events_per_s)) for trap in plan.trap_details],
+        unused=[(reason, f"{events:,}") for reason, events in plan.log.skipped.items()],
         feeders=[(feeder.name, number(feeder.events_per_s)) for feeder in plan.feeders],
         targets=[
             (name, percent(target.unseen_probability), " → ".join(target.weakest_route))

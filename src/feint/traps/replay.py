@@ -1,6 +1,5 @@
 """Follows taint through a log, and raises an alert where it crosses a trap by a flow that is not known."""
 
-import functools
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -14,111 +13,133 @@ from feint.model.alerts import Alert
 from feint.model.allow_list import AllowList
 from feint.model.events import Events, Kind, Operation, name_key, without_port
 from feint.model.trap_plan import Arrival, Crossing, Replay, TrapAlert
+from feint.routes.game import Indices
 from feint.traps.graph import name_ids
 from feint.traps.roles import Roles
 from feint.traps.taint import tainted_flows
 
 ALERT_KIND = "Trap"
-_SERIAL = re.compile(r"(?<![a-z0-9])(?=[a-f]*\d)[0-9a-f]{4,}(?![a-z0-9])|\d{4,}", re.IGNORECASE)
+_SERIAL = re.compile(r"(?<![a-z0-9])(?=[a-f]{0,64}\d)[0-9a-f]{4,}(?![a-z0-9])|\d{4,}", re.IGNORECASE)
 _LONGEST_CHAIN = 64
+
+KnownFlow = tuple[str, str, bool]  # Source, sink, and whether it is known only to touch the sink.
 
 
 class _Step(NamedTuple):
-    """How an entity came to be tainted. Of its chains it keeps one with no alert, if any, and then the shortest."""
+    """How an entity was tainted. It keeps a chain with no alert on it, if there is one; then the shortest."""
 
     is_alerted: bool
     length: int
     label: int
     entry: int
+    time_us: int
     alerted_us: int
     before: "_Step | None"
 
 
-def flow_keys(events: Events) -> list[str]:
-    """For each label, what a baseline knows it by: without a caller's port, or serial numbers in a file name."""
-    return [
-        without_port(name)
-        if kind == Kind.INBOUND
-        else name_key(name if kind in (Kind.PROCESS, Kind.OUTBOUND) else _SERIAL.sub("#", name))
-        for name, kind in zip(events.names, events.kinds.tolist(), strict=True)
-    ]
+def _flow_keys(events: Events) -> list[str]:
+    """What a baseline knows each label by: without a caller's port, or a file name's serial numbers."""
+
+    def key(name: str, kind: int) -> str:
+        if kind == Kind.INBOUND:
+            return without_port(name)
+        return name_key(name if kind in (Kind.PROCESS, Kind.OUTBOUND) else _SERIAL.sub("#", name))
+
+    return [*map(key, events.names, events.kinds.tolist())]
 
 
-def known_flows(baseline: Events) -> set[tuple[str, str]]:
-    """Each (source, sink) in the log, tainted or not. A read also shows that the reader touches its source."""
-    keys, ends = flow_keys(baseline), baseline.label_of[baseline.flows[:, 1:3]]
+def known_flows(baseline: Events) -> set[KnownFlow]:
+    """Each flow in the log, tainted or not. A read also shows that the reader touches its source."""
+    keys, (sources, sinks) = _flow_keys(baseline), baseline.label_of[baseline.flows[:, 1:3]].T
+
+    def distinct(starts: Indices, ends: Indices, only_touches: bool) -> set[KnownFlow]:
+        pairs = np.unique(starts * len(keys) + ends).tolist()
+        return {(keys[pair // len(keys)], keys[pair % len(keys)], only_touches) for pair in pairs}
+
     reads = np.isin(baseline.flows[:, 3], (Operation.RUN, Operation.READ))
-    pairs = [np.unique(part[:, 0] * len(keys) + part[:, 1]).tolist() for part in (ends, ends[reads])]
-    known = {(keys[pair // len(keys)], keys[pair % len(keys)]) for pair in pairs[0]}
-    return known | {(keys[pair % len(keys)], _touched(keys[pair // len(keys)])) for pair in pairs[1]}
-
-
-def _touched(key: str) -> str:
-    return "\0" + key
+    touches = baseline.flows[:, 3] == Operation.TOUCH
+    return (
+        distinct(sources[~touches], sinks[~touches], False)
+        | distinct(sources[touches], sinks[touches], True)
+        | distinct(sinks[reads], sources[reads], True)
+    )
 
 
 def replay_traps(
-    events: Events, roles: Roles, traps: Iterable[str], known: set[tuple[str, str]], allowed: AllowList
+    events: Events, roles: Roles, traps: Iterable[str], known: set[KnownFlow], allowed: AllowList
 ) -> Replay:
-    names, label_of, name_of = events.names, events.label_of.tolist(), name_ids(events).tolist()
-    trapped, is_target = set(map(name_key, traps)), roles.targets.tolist()
-    is_trap = [name_key(name) in trapped for name in names]
-    keys = flow_keys(events)
-
-    @functools.cache
-    def is_excused(source: int, sink: int, is_touch: bool) -> bool:
-        is_known = (keys[source], keys[sink]) in known or (
-            is_touch and (keys[source], _touched(keys[sink])) in known
-        )
-        return is_known or allowed.allows(names[source], names[sink])
-
+    watch = _Watch(events, roles, set(map(name_key, traps)), known, allowed)
+    label_of, name_of = events.label_of.tolist(), name_ids(events).tolist()
     states: list[_Step | None] = [None] * len(label_of)
-    found: list[
-        tuple[int, _Step, int | None]
-    ] = []  # The time, the chain, and the trap unless it is past one.
-    last_us: dict[tuple[str, str, str], int] = {}
-    reached: dict[int, tuple[int, _Step]] = {}
-    excused, touch, quiet_us = 0, int(Operation.TOUCH), QUIET_GAP_S * 1e6
+    touch = int(Operation.TOUCH)
     for time_us, source, sink, operation, sticks in tainted_flows(events, roles, states):
         start, end = label_of[source], label_of[sink]
-        step = states[source] or _Step(False, 1, start, start, 0, None)
+        step = states[source] or _Step(False, 1, start, start, time_us, 0, None)
         if name_of[start] != name_of[end]:
-            trap = end if is_trap[end] else start if is_trap[start] else None
-            is_news = trap is not None or (is_target[end] and step.is_alerted)
-            if is_news and is_excused(start, end, operation == touch):
-                is_news, excused = False, excused + (trap is not None)
-            alerted_us = step.alerted_us if step.is_alerted else time_us
-            step = _Step(step.is_alerted or is_news, step.length + 1, end, step.entry, alerted_us, step)
-            if (
-                is_news
-                and time_us - last_us.get(key := (keys[step.entry], keys[start], keys[end]), -quiet_us)
-                >= quiet_us
-            ):
-                last_us[key] = time_us
-                found.append((time_us, step, trap))
-            if is_target[end] and (name_of[end] not in reached or step[0] < reached[name_of[end]][1][0]):
-                reached[name_of[end]] = time_us, step
+            step = watch.step(step, start, end, time_us, operation == touch)
         if sticks and ((before := states[sink]) is None or step[:2] < before[:2]):
             states[sink] = step
-    found.sort(key=lambda finding: finding[0])
+    names, found = events.names, sorted(watch.found, key=lambda finding: finding[0].time_us)
     return Replay(
-        alerts=_grouped(events, is_target, found),
+        alerts=_grouped(events, roles, found),
         crossings=tuple(
-            Crossing(time_us / 1e6, names[trap], _chain(step, names))
-            for time_us, step, trap in found
+            Crossing(step.time_us / 1e6, names[trap], _chain(step, names))
+            for step, trap in found
             if trap is not None
         ),
         reached={
             names[step.label]: Arrival(
-                time_us / 1e6, _chain(step, names), step.alerted_us / 1e6 if step[0] else None
+                step.time_us / 1e6, _chain(step, names), step.alerted_us / 1e6 if step.is_alerted else None
             )
-            for time_us, step in reached.values()
+            for step in watch.reached.values()
         },
-        excused=excused,
+        excused=watch.excused,
         entries_seen=int(roles.entries.sum()),
         log=events.summary,
         assumptions=roles.assumptions,
     )
+
+
+class _Watch:
+    """Judges each step that taint takes from one name to another."""
+
+    def __init__(
+        self, events: Events, roles: Roles, trapped: set[str], known: set[KnownFlow], allowed: AllowList
+    ) -> None:
+        self.found: list[tuple[_Step, int | None]] = []  # With the trap, or None at a target past one.
+        self.reached: dict[str, _Step] = {}
+        self.excused = 0
+        self._names, self._keys, self._known, self._allowed = events.names, _flow_keys(events), known, allowed
+        self._is_trap = [name_key(name) in trapped for name in events.names]
+        self._is_target = roles.targets.tolist()
+        self._last_found_us: dict[tuple[str, str, str], int] = {}
+
+    def step(self, before: _Step, start: int, end: int, time_us: int, is_touch: bool) -> _Step:
+        trap = end if self._is_trap[end] else start if self._is_trap[start] else None
+        alerts = trap is not None or (self._is_target[end] and before.is_alerted)
+        if alerts and self._is_excused(start, end, is_touch):
+            alerts = False
+            self.excused += trap is not None
+        alerted_us = before.alerted_us if before.is_alerted else time_us
+        is_alerted = before.is_alerted or alerts
+        step = _Step(is_alerted, before.length + 1, end, before.entry, time_us, alerted_us, before)
+        if alerts:
+            # A repeat is left out, but not for so long that a steady flow would seem to have gone quiet.
+            flow = self._keys[step.entry], self._keys[start], self._keys[end]
+            if flow not in self._last_found_us or time_us - self._last_found_us[flow] > QUIET_GAP_S * 1e6 / 2:
+                self._last_found_us[flow] = time_us
+                self.found.append((step, trap))
+        if self._is_target[end]:
+            name = name_key(self._names[end])
+            if name not in self.reached or self.reached[name].is_alerted > is_alerted:
+                self.reached[name] = step
+        return step
+
+    def _is_excused(self, start: int, end: int, is_touch: bool) -> bool:
+        source, sink = self._keys[start], self._keys[end]
+        if (source, sink, False) in self._known or (source, sink, is_touch) in self._known:
+            return True
+        return self._allowed.allows(self._names[start], self._names[end])
 
 
 def _chain(last: _Step, names: list[str]) -> tuple[str, ...]:
@@ -131,14 +152,12 @@ def _chain(last: _Step, names: list[str]) -> tuple[str, ...]:
     return tuple(reversed(chain if step is None else [*chain, "…", names[last.entry]]))
 
 
-def _grouped(
-    events: Events, is_target: list[bool], found: list[tuple[int, _Step, int | None]]
-) -> tuple[TrapAlert, ...]:
+def _grouped(events: Events, roles: Roles, found: list[tuple[_Step, int | None]]) -> tuple[TrapAlert, ...]:
     """One incident for each entry and spell of activity, explained by a chain to a target if there is one."""
     alerts, chains = [], {}
     crossed: dict[str, list[tuple[float, str]]] = defaultdict(list)
-    for time_us, step, trap in found:
-        chain, time_s = _chain(step, events.names), time_us / 1e6
+    for step, trap in found:
+        chain, time_s = _chain(step, events.names), step.time_us / 1e6
         subject = without_port(chain[0]) if events.kinds[step.entry] == Kind.INBOUND else chain[0]
         why = " -> ".join(chain)
         chains[why] = chain
@@ -153,7 +172,7 @@ def _grouped(
                 start_s=time_s,
                 end_s=time_s,
                 why=why,
-                strength=1 + is_target[step.label] + min(step.length, 99) / 100,
+                strength=1 + int(roles.targets[step.label]) + min(step.length, 99) / 100,
             )
         )
     return tuple(

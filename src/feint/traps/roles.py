@@ -4,7 +4,6 @@ import fnmatch
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import PureWindowsPath
 
 import numpy as np
 
@@ -15,15 +14,15 @@ from feint.routes.game import Mask
 from feint.text import listing
 
 CREDENTIAL_STORES = (
-    "/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/master.passwd", "/etc/spwd.db", "/etc/security/opasswd",
-    "/etc/krb5.keytab", "/tmp/krb5cc_*", "/etc/ssl/private/*", "*/.ssh/id_*[!b]", "*/.aws/credentials",
-    "*/.kube/config", "*/.docker/config.json", "*/.netrc", "*/.pgpass", "*/.git-credentials", "*/.gnupg/private-*",
-    "*/secrets/kubernetes.io/serviceaccount/*token", "*/System32/lsass.exe", "*/System32/config/SAM",
-    "*/System32/config/SECURITY", "ntds.dit", "lsass*.dmp",
+    "/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/master.passwd", "/etc/spwd.db", "/etc/krb5.keytab",
+    "/etc/security/opasswd", "/tmp/krb5cc_*", "/etc/ssl/private/*", "*/.ssh/id_*[!b]", "*/.gnupg/private-*",
+    "*/.aws/credentials", "*/.kube/config", "*/.docker/config.json", "*/.git-credentials", "*/.netrc",
+    "*/.pgpass", "*/secrets/kubernetes.io/serviceaccount/*token", "*/System32/lsass.exe",
+    "*/System32/config/SAM", "*/System32/config/SECURITY", "ntds.dit", "lsass*.dmp",
 )  # fmt: skip
 SERVERS = (
-    "apache2", "httpd", "nginx", "lighttpd", "php-fpm*", "sshd", "vsftpd", "proftpd", "smbd", "exim*", "smtpd",
-    "mysqld", "mariadbd", "postgres", "redis-server", "w3wp.exe", "sqlservr.exe", "httpd.exe", "nginx.exe",
+    "apache2", "httpd", "nginx", "lighttpd", "php-fpm*", "sshd", "vsftpd", "proftpd", "smbd", "exim*",
+    "smtpd", "mysqld", "mariadbd", "postgres", "redis-server", "w3wp.exe", "sqlservr.exe", "httpd.exe",
 )  # fmt: skip
 
 
@@ -55,14 +54,15 @@ def assign_roles(
         statement = "The targets are the usual credential stores and every outbound connection."
         assumptions.append(Assumption("targets", CREDENTIAL_STORES, statement, "Give --target GLOB."))
     entries &= is_peer | ~targets
-    trappable = ~(entries | targets | matching(events, avoid_globs))
-    for label in np.flatnonzero(trappable).tolist():
-        name, kind = events.names[label], events.kinds[label]
-        is_absolute = (
-            name.startswith("/") or PureWindowsPath(name).is_absolute() if kind == Kind.FILE else False
-        )
-        trappable[label] = is_absolute or (kind == Kind.PROCESS and name != UNKNOWN_PROGRAM)
+    can_be_named = np.array([*map(_can_be_named, events.names, events.kinds.tolist())], bool)
+    trappable = can_be_named & ~(entries | targets | matching(events, avoid_globs))
     return Roles(entries, targets, trappable, not entry_globs, tuple(assumptions))
+
+
+def _can_be_named(name: str, kind: int) -> bool:
+    if kind == Kind.FILE:
+        return name.startswith("/") or name[1:3] == ":\\"
+    return kind == Kind.PROCESS and name != UNKNOWN_PROGRAM
 
 
 def _assumed_entries(events: Events, is_peer: Mask) -> tuple[Mask, Assumption]:

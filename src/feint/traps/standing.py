@@ -8,16 +8,17 @@ from feint.model.events import Events, Kind, Operation, name_key
 from feint.model.figures import Assumption
 from feint.model.flow_graph import FlowGraph
 from feint.model.trap_plan import CurvePoint, TargetRisk, TrapPlan, Watched
-from feint.routes.game import Indices
+from feint.routes.game import Indices, RouteGame
 from feint.routes.goal import Clock
 from feint.routes.ladders import whole_ladders
-from feint.routes.program import Program, Refusal
+from feint.routes.highs import Refusal
+from feint.routes.program import Program
 from feint.routes.reply import CERTAIN, best_reply
 from feint.routes.whole import Placer, curve
 from feint.text import duration, number, percent
 from feint.traps.graph import reachable
 from feint.traps.roles import Roles
-from feint.traps.trap_routes import TARGET_VALUE, TrapRoutes, trap_routes
+from feint.traps.trap_routes import TARGET_VALUE, TrapRoutes, tidy, trap_routes
 
 DEFAULT_MISS_RATE = 0.1
 _CURVE_POINTS = 8
@@ -36,9 +37,7 @@ def plan_traps(
     budget_per_s = budget / span_s if events_per_s is None else events_per_s
     guarded, bare = routes.replies(units), routes.bare_replies()
     peers = {events.names[label] for label in np.flatnonzero(events.kinds == Kind.OUTBOUND)}
-    targets = dict(
-        sorted((guarded | bare).items(), key=lambda item: (-round(item[1].risk, 9), item[0] in peers))
-    )
+    targets = dict(sorted((guarded | bare).items(), key=lambda item: (-item[1].risk, item[0] in peers)))
     worst = next(iter(targets.values()), TargetRisk(0.0, 0.0, ()))
     guarded_risk = max((target.risk for target in guarded.values()), default=0.0)
     planned = CurvePoint(budget / span_s, guarded_risk, min(bound, guarded_risk))
@@ -87,9 +86,14 @@ def _place(routes: TrapRoutes, budget: float | None) -> tuple[float, Indices, fl
         return 0.0, np.zeros(0, np.intp), 0.0
     start = _cheapest_cover(routes) if budget is None else np.zeros(len(costs), np.intp)
     budget = float(start @ costs if budget is None else min(budget, costs.sum()))
-    placer = Placer(routes.game, routes.controls, np.zeros(routes.game.size), Clock())
-    placement = placer.place(budget, start=start)
-    return budget, placement.units, placement.lower_bound
+    game, nothing = routes.game, np.zeros(routes.game.size)
+    placement = Placer(game, routes.controls, nothing, Clock()).place(budget, start=start)
+    # What helps no target may still close an entry's routes: an intruder cannot always pick where to start.
+    backwards = RouteGame(
+        game.size, game.heads, game.tails, game.targets, game.entries, np.ones(len(game.entries))
+    )
+    units = Placer(backwards, routes.controls, nothing, Clock()).top_up(placement.units, budget)
+    return budget, units, tidy(placement.lower_bound)
 
 
 def _cheapest_cover(routes: TrapRoutes) -> Indices:
@@ -123,8 +127,8 @@ def _curve(routes: TrapRoutes, budget: float, span_s: float, planned: CurvePoint
     )
     points = [planned, *([CurvePoint(0.0, TARGET_VALUE, TARGET_VALUE)] if budget else [])]
     for events, placement in zip(budgets, curve(game, controls, budgets), strict=True):
-        risk = best_reply(game, controls.node_weights(placement.units)).risk
-        points.append(CurvePoint(events / span_s, risk, min(placement.lower_bound, risk)))
+        risk = tidy(best_reply(game, controls.node_weights(placement.units)).risk)
+        points.append(CurvePoint(events / span_s, risk, min(tidy(placement.lower_bound), risk)))
     points.sort(key=lambda point: point.events_per_s)
     return tuple(
         CurvePoint(

@@ -14,7 +14,7 @@ State = TypeVar("State")
 def tainted_flows(
     events: Events, roles: Roles, states: list[State | None]
 ) -> Iterator[tuple[int, int, int, int, bool]]:
-    """In order, each flow from an entry or a tainted entity: (time, source, sink, operation, whether it sticks).
+    """Each flow from an entry or a tainted entity: (time, source, sink, operation, whether it sticks).
 
     `states` holds None for each clean entity, and the caller updates it for each flow that sticks.
     Taint does not stick to an entry, a peer or a device. A tainted process that reads a target has reached

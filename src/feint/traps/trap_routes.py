@@ -50,7 +50,7 @@ class TrapRoutes:
         ):
             names = (self.graph.name(node) for node in node_of[short.route(position)])
             route = tuple(next(same) for _, same in groupby(names, name_key))
-            found[route[-1]] = TargetRisk(risk, unseen, route)
+            found[route[-1]] = TargetRisk(tidy(risk), tidy(unseen), route)
         return found
 
 
@@ -88,3 +88,8 @@ def trap_routes(events: Events, graph: FlowGraph, trappable: Mask, miss_rate: fl
 
 def _game(size: int, tails: Indices, heads: Indices, entries: Indices, targets: Indices) -> RouteGame:
     return RouteGame(size, tails, heads, entries, targets, np.full(len(targets), TARGET_VALUE))
+
+
+def tidy(risk: float) -> float:
+    """Without the last digits' noise, which would make 100 * exp(log(0.1)) more than 10."""
+    return float(f"{risk:.12g}")

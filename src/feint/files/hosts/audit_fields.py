@@ -17,7 +17,8 @@ def _decode_text(field: str) -> str:
 
 
 def _from_hex(field: str) -> bytes:
-    return bytes.fromhex(field[: len(field) & ~1])
+    digits = field.rstrip(" \x1d")
+    return bytes.fromhex(digits[: len(digits) & ~1])
 
 
 @functools.lru_cache(1 << 14)
@@ -26,16 +27,17 @@ def decode_program(field: str) -> str:
 
 
 @functools.lru_cache(1 << 16)
-def decode_path(field: str, folder: str) -> str:
-    """The path, taken from `folder` if it is relative. Empty if the record names none."""
-    name = _decode_text(field)
-    return name and posixpath.normpath(posixpath.join(folder, name)).replace("//", "/")
+def decode_paths(fields: str | None, folder_field: str | None) -> tuple[str, ...]:
+    """The paths that the records name. A relative one is taken from the folder, if there is one."""
+    folder = _decode_text(folder_field) if folder_field else ""
+    names = filter(None, map(_decode_text, filter(None, (fields or "").split(" "))))
+    return tuple(posixpath.normpath(posixpath.join(folder, name)).replace("//", "/") for name in names)
 
 
 @functools.lru_cache(1 << 14)
 def decode_socket_address(field: str | None) -> tuple[str, int | None]:
     """An IP address and its port, a Unix socket's name and None, or else an empty name and None."""
-    data = _from_hex(field) if field and field.isalnum() else b""
+    data = _from_hex(field[6:]) if field and field.startswith("saddr=") else b""
     family = sum(data[:2])  # In either byte order, one of the two is zero.
     port = int.from_bytes(data[2:4], "big")
     if family == _INET and len(data) >= 8:

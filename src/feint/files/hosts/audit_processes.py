@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from feint.files.hosts.recorder import Recorder
 from feint.model.events import Kind, Operation
 
+_PROCESS, _START = Kind.PROCESS, Operation.START  # Quicker to look up.
 _INIT = 1
 _FORK_LAG_US = 1_000_000  # A child's first calls may be logged this long before its parent's fork.
 _MOST_ANCESTORS = 64
+_MOST_INHERITED = 64  # Descriptors. Where closes and exits are not logged, every child's would pile up.
 
 
 @dataclass(slots=True)
@@ -39,9 +41,9 @@ class ProcessTable:
             process = self.running[pid] = self._start(time_us, parent, parent_id, program)
             process.unforked_since_us = time_us
         elif is_exec or process.program != program:
-            before, process.entity = process.entity, self.recorder.entity(Kind.PROCESS, program)
+            before, process.entity = process.entity, self.recorder.entity(_PROCESS, program)
             process.program = program
-            self.recorder.flow((time_us, before, process.entity, Operation.START))
+            self.recorder.flow((time_us, before, process.entity, _START))
         process.parent_id = parent_id
         while is_exec and process.closed_on_exec:
             process.descriptors.pop(process.closed_on_exec.pop(), None)
@@ -56,11 +58,18 @@ class ProcessTable:
             self._forked[child_id] = self._start(time_us, parent, parent_id, parent.program)
 
     def _start(self, time_us: int, parent: Process | None, parent_id: int, program: str) -> Process:
-        entity = self.recorder.entity(Kind.PROCESS, program)
+        entity = self.recorder.entity(_PROCESS, program)
         if parent is None:
             return Process(entity, program, parent_id, {}, set())
-        self.recorder.flow((time_us, parent.entity, entity, Operation.START))
-        return Process(entity, program, parent_id, parent.descriptors.copy(), parent.closed_on_exec.copy())
+        self.recorder.flow((time_us, parent.entity, entity, _START))
+        descriptors = parent.descriptors
+        if len(descriptors) > _MOST_INHERITED:
+            descriptors = {
+                number: descriptors[number] for number in range(_MOST_INHERITED) if number in descriptors
+            }
+        return Process(
+            entity, program, parent_id, descriptors.copy(), parent.closed_on_exec.intersection(descriptors)
+        )
 
     def _adopts(self, pid: int, orphan: Process) -> bool:
         """Only init or an ancestor can adopt a process. Any other new parent means that the id was reused."""

@@ -15,27 +15,36 @@ from feint.files.sources import open_bytes
 
 BOOT = "boot"  # Stands in the column `call` where the host started again.
 
-_EVENT = ["host", "time_us", "serial"]
 _LINE = pl.col("line")
-_HEADER = r"^(?:node=(?<host>[^ ]+) )?type=(?<type>[^ ]+) msg=audit\((?<time>[0-9.]+):(?<serial>[0-9]+)\)"
-_TEXT = r'("[^"]*"|[0-9A-F]+(?:[ \x1d]|$)|\(null\))'
-_FIELDS = ("arch", "syscall", "exit", "a0", "a1", "a2", "a3", "ppid", "pid")
-_FIELDS_IN_ORDER = (
-    r"\): arch=(?<arch>[0-9a-f]+) syscall=(?<syscall>[0-9]+) (?:success=[a-z]+ exit=(?<exit>[-0-9]+) )?"
-    r"a0=(?<a0>[0-9a-f]+) a1=(?<a1>[0-9a-f]+) a2=(?<a2>[0-9a-f]+) a3=(?<a3>[0-9a-f]+) items=[0-9]+ "
-    r"ppid=(?<ppid>[0-9]+) pid=(?<pid>[0-9]+) "
+_STAMP = r" msg=audit\((?<stamp>[0-9]+\.[0-9]+:[0-9]+)\)"
+_TEXT = r'"[^" ]*"|[0-9A-F]+(?:[ \x1d]|$)|\(null\)'
+_FIELDS = ("arch", "syscall", "exit", "a0", "a1", "a2", "ppid", "pid")
+_CALL_IN_ORDER = (
+    rf"^type=SYSCALL{_STAMP}: arch=(?<arch>[0-9a-f]+) syscall=(?<syscall>[0-9]+) "
+    r"(?:success=[a-z]+ exit=(?<exit>[-0-9]+) )?a0=(?<a0>[0-9a-f]+) a1=(?<a1>[0-9a-f]+) a2=(?<a2>[0-9a-f]+) "
+    r"a3=[0-9a-f]+ items=[0-9]+ ppid=(?<ppid>[0-9]+) pid=(?<pid>[0-9]+) "
 )
-_DETAILS = {
-    "SOCKADDR": r" saddr=([0-9A-F]+)",
-    "FD_PAIR": r" (fd0=[0-9]+ fd1=[0-9]+)",
-    "OPENAT2": r" oflag=([0-7]+)",
-}
+_PATH = rf"^type=PATH{_STAMP}: item=(?<item>[0-9]+) name=(?<paths>{_TEXT})"
+_FOLDER = rf"^type=CWD{_STAMP}: +cwd=(?<cwd>{_TEXT})"
+_DETAIL = (
+    rf"^type=(?:SOCKADDR|FD_PAIR|OPENAT2){_STAMP}: "
+    "(?<detail>saddr=[0-9A-F]+|fd0=[0-9]+ fd1=[0-9]+|oflag=[0-7]+)"
+)
 _SOCKETCALLS = {2: "bind", 3: "connect", 5: "accept", 11: "sendto", 12: "recvfrom", 18: "accept4"}
 _CAN_WAIT = "^(read|pread|recv|accept|splice)"
 
+# Joining on one number is several times quicker than on a host, a time and a serial number.
+_EVENT = (pl.col("stamp").hash() ^ pl.col("host").hash()).alias("event")
+_TIME_AND_SERIAL = pl.col("stamp").str.split_exact(":", 1).struct
+_WHEN = (
+    pl.col("host").cast(pl.Categorical),
+    (_TIME_AND_SERIAL[0].cast(pl.Float64) * 1e6).round().cast(pl.Int64, strict=False).alias("time_us"),
+    _TIME_AND_SERIAL[1].cast(pl.Int64, strict=False).alias("serial"),
+)
+
 
 def read_system_calls(paths: list[Path], skipped: Counter[str]) -> pl.DataFrame:
-    """The calls of all the files, each once, host by host in the order in which they took effect.
+    """The calls of all the files, each once, in the order in which they took effect.
 
     `exe`, `cwd` and the space-separated `paths` are still encoded (see `audit_fields`). `detail` is a socket
     address, a pair of descriptors or openat2's flags. `call` is null for one that moves no information.
@@ -46,69 +55,81 @@ def read_system_calls(paths: list[Path], skipped: Counter[str]) -> pl.DataFrame:
             for _, block in whole_lines(text_blocks(stream, skipped), path):
                 for name, table in _parse(block, skipped).items():
                     parts[name].append(table)
-    tables = {name: pl.concat(parts.pop(name)) for name in list(parts)}
-    calls = tables.pop("calls")
-    whole = calls.drop_nulls(["arch", "syscall", "pid", "ppid", "exe"])
-    distinct = whole.unique(_EVENT, keep="first", maintain_order=True)
+    calls, names, folders, details, others, boots = (pl.concat(parts.pop(name)) for name in list(parts))
+    whole = calls.drop_nulls(["time_us", "serial", "arch", "syscall", "pid", "ppid", "exe"])
+    distinct = whole.filter(pl.col("event").is_first_distinct())
     skipped[CUT_OFF] += len(calls) - len(whole)
     skipped["repeated"] += len(whole) - len(distinct)
-    others = tables["others"].join(calls, _EVENT, how="anti")
-    skipped["no system call"] += others.n_unique(_EVENT)
-    files = tables["paths"].unique([*_EVENT, "item"]).sort("item").group_by(_EVENT)
-    for table in (files.agg(pl.col("paths").str.join(" ")), tables["folders"], tables["details"]):
-        distinct = distinct.join(table.unique(_EVENT), _EVENT, how="left", maintain_order="left")
-    boots = others.filter("is_boot").select(*_EVENT, call=pl.lit(BOOT))
-    return pl.concat([_date_by_effect(_name_calls(distinct)), boots], how="diagonal").sort(_EVENT)
+    described = pl.concat(table.select("event") for table in (others, names, folders, details))
+    skipped["no system call"] += described.join(calls, "event", how="anti").n_unique()
+    for table in (_join_paths(names), folders, details):
+        once = table.filter(pl.col("event").is_first_distinct())
+        distinct = distinct.join(once, "event", how="left", maintain_order="left")
+    boots = boots.drop_nulls().with_columns(call=pl.lit(BOOT))
+    return pl.concat([_date_by_effect(_name_calls(distinct)), boots], how="diagonal").sort(
+        "time_us", "serial"
+    )
 
 
 def _parse(block: bytes, skipped: Counter[str]) -> dict[str, pl.DataFrame]:
     lines = pl.read_lines(block if block.isascii() else block.decode(errors="replace").encode())
-    lines = lines.filter(~_LINE.str.starts_with("type=PROCTITLE "), ~_LINE.str.starts_with("type=EXECVE "))
-    records = lines.with_columns(_LINE.str.extract_groups(_HEADER).struct.unnest()).with_columns(
-        host=pl.col("host").fill_null("").cast(pl.Categorical),
-        time_us=(pl.col("time").cast(pl.Float64, strict=False) * 1e6).round().cast(pl.Int64, strict=False),
-        serial=pl.col("serial").cast(pl.Int64, strict=False),
-    )
-    is_record = pl.col("time_us").is_not_null() & pl.col("serial").is_not_null()
-    strays = records.filter(~is_record).filter(~_LINE.str.contains(r"^\s*$|^----|^time->|^#"))
+    lines = lines.with_columns(host=pl.lit(""))
+    if lines["line"].str.starts_with("node=").any():
+        host = _LINE.str.extract("^node=([^ ]+) ").fill_null("")
+        lines = lines.select(_LINE.str.replace("^node=[^ ]+ ", ""), host=host)
+    kinds = {}
+    for kind in ("SYSCALL", "PROCTITLE", "PATH", "CWD", "EXECVE"):
+        is_kind = lines["line"].str.starts_with(f"type={kind} ")
+        kinds[kind], lines = lines.filter(is_kind), lines.filter(~is_kind)
+    others = _fields(lines, "^type=[^ ]+" + _STAMP)
+    strays = others.filter(pl.col("stamp").is_null(), ~_LINE.str.contains(r"^\s*$|^----|^time->|^#"))
     skipped["not an audit record"] += len(strays)
-    records, kind = records.filter(is_record), pl.col("type")
-    details = [
-        records.filter(kind == name).select(*_EVENT, detail=_LINE.str.extract(pattern))
-        for name, pattern in _DETAILS.items()
-    ]
-    paths = records.filter(kind == "PATH").filter(~_LINE.str.contains(" (?:name|obj)type=PARENT"))
-    item = _LINE.str.extract(r" item=([0-9]+)").cast(pl.Int16, strict=False)
+    others = others.drop_nulls()
+    is_parent = _LINE.str.contains("type=PARENT", literal=True) & _LINE.str.contains(" (name|obj)type=PARENT")
+    names = _fields(kinds["PATH"].filter(~is_parent), _PATH).drop_nulls()
     return {
-        "calls": _parse_calls(records.filter(kind == "SYSCALL")),
-        "paths": paths.select(*_EVENT, item=item, paths=_text_field("name")).drop_nulls(),
-        "folders": records.filter(kind == "CWD").select(*_EVENT, cwd=_text_field("cwd")),
-        "details": pl.concat(details),
-        "others": records.filter(kind != "SYSCALL").select(*_EVENT, is_boot=kind == "SYSTEM_BOOT").unique(),
+        "calls": _parse_calls(kinds["SYSCALL"]),
+        "names": names.select(_EVENT, pl.col("item").cast(pl.Int16, strict=False), "paths"),
+        "folders": _fields(kinds["CWD"], _FOLDER)
+        .drop_nulls()
+        .select(_EVENT, pl.col("cwd").cast(pl.Categorical)),
+        "details": _fields(lines, _DETAIL).drop_nulls().select(_EVENT, "detail"),
+        "others": others.select(_EVENT),
+        "boots": others.filter(_LINE.str.starts_with("type=SYSTEM_BOOT ")).select(_WHEN),
     }
 
 
-def _text_field(name: str) -> pl.Expr:
-    return _LINE.str.extract(f" {name}={_TEXT}").str.strip_chars_end(" \x1d")
+def _fields(lines: pl.DataFrame, pattern: str) -> pl.DataFrame:
+    return lines.with_columns(_LINE.str.extract_groups(pattern).struct.unnest())
 
 
-def _parse_calls(records: pl.DataFrame) -> pl.DataFrame:
-    """One pass reads the fields in the kernel's usual order; the few other records are read field by field."""
-    calls = records.with_columns(_LINE.str.extract_groups(_FIELDS_IN_ORDER).struct.unnest())
+def _parse_calls(lines: pl.DataFrame) -> pl.DataFrame:
+    """One pass reads the fields in the kernel's usual order. Any other record is read field by field."""
+    calls = _fields(lines, _CALL_IN_ORDER)
     if calls["pid"].has_nulls():
         unusual = pl.when(pl.col("pid").is_null()).then(_LINE)
+        patterns = {"stamp": _STAMP} | {field: f" {field}=([-0-9a-f]+) " for field in _FIELDS}
         calls = calls.with_columns(
-            pl.coalesce(field, unusual.str.extract(f" {field}=([-0-9a-f]+) ")) for field in _FIELDS
+            pl.coalesce(name, unusual.str.extract(it)) for name, it in patterns.items()
         )
-    arguments = pl.col("a0", "a1", "a2", "a3").str.slice(-8).str.to_integer(base=16, strict=False)
+    arguments = pl.col("a0", "a1", "a2").str.slice(-8).str.to_integer(base=16, dtype=pl.UInt32, strict=False)
     return calls.select(
-        *_EVENT,
+        _EVENT,
+        *_WHEN,
         pl.col("arch").cast(pl.Categorical),
         pl.col("syscall", "ppid", "pid").cast(pl.Int32, strict=False),
         pl.col("exit").cast(pl.Int64, strict=False).fill_null(0),
-        arguments.fill_null(0).cast(pl.UInt32, strict=False),
-        exe=_text_field("exe").cast(pl.Categorical),
+        arguments.fill_null(0),
+        exe=_LINE.str.extract(f" exe=({_TEXT})").cast(pl.Categorical),
     )
+
+
+def _join_paths(names: pl.DataFrame) -> pl.DataFrame:
+    """One row an event. Most have one name, and need no grouping."""
+    is_shared = names["event"].is_duplicated()
+    several = names.filter(is_shared).unique(["event", "item"]).sort("item")
+    joined = several.group_by("event").agg("paths").with_columns(pl.col("paths").list.join(" "))
+    return pl.concat([names.filter(~is_shared).drop("item"), joined])
 
 
 def _name_calls(calls: pl.DataFrame) -> pl.DataFrame:
@@ -135,7 +156,7 @@ def _date_by_effect(calls: pl.DataFrame) -> pl.DataFrame:
 
     So a call that waited for input got it no earlier than any call with a lower number began.
     """
-    run = (pl.col("serial").diff().over("host").fill_null(1) <= 0).cum_sum()
+    run = (pl.col("serial").diff().over("host").fill_null(1) <= 0).cum_sum().over("host")
     waited = pl.col("call").str.contains(_CAN_WAIT)
     latest = pl.col("time_us").cum_max().over("host", "run")
     return calls.with_columns(run=run).with_columns(time_us=pl.when(waited).then(latest).otherwise("time_us"))

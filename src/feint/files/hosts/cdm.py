@@ -17,6 +17,11 @@ _OUTWARD = {
     **dict.fromkeys(("UNLINK", "TRUNCATE", "MODIFY_FILE_ATTRIBUTES"), Operation.TOUCH),
 }
 _OTHERS = {"EXECUTE", "CONNECT", "ACCEPT", "RENAME", "LINK", "OPEN"}
+# A socket's first use tells who called whom.
+_FIRST_USE = {
+    **dict.fromkeys(("CONNECT", "WRITE", "SENDTO", "SENDMSG"), Kind.OUTBOUND),
+    **dict.fromkeys(("ACCEPT", "READ", "RECVFROM", "RECVMSG"), Kind.INBOUND),
+}
 
 
 class _Record(Struct):
@@ -96,6 +101,7 @@ class _Trace:
         self._kinds: dict[str, Kind] = {}
         self._names: dict[str, str] = {}
         self._peers: dict[str, tuple[str, int]] = {}
+        self._directions: dict[str, Kind] = {}
         self._same_as: dict[str, str] = {}  # A pipe's ends stand for the pipe, and a thread for its process.
         self._entities: dict[str, int] = {}
 
@@ -125,8 +131,8 @@ class _Trace:
         socket = event.objects[1] or event.objects[0]
         if event.peer and event.type in ("CONNECT", "ACCEPT"):
             self._peers[socket] = event.peer
-        if event.type == "ACCEPT" and socket in self._peers:
-            self._kinds[socket] = Kind.INBOUND
+        if socket in self._peers and event.type in _FIRST_USE:
+            self._directions.setdefault(socket, _FIRST_USE[event.type])
 
     def _entity(self, uuid: str, program: str = "") -> int:
         uuid = self._same_as.get(uuid, uuid)
@@ -135,9 +141,7 @@ class _Trace:
             if program or kind == Kind.PROCESS:
                 entity = self.recorder.entity(Kind.PROCESS, name or program or UNKNOWN_PROGRAM)
             elif uuid in self._peers:
-                entity = self.recorder.peer(
-                    *self._peers[uuid], kind if kind == Kind.INBOUND else Kind.OUTBOUND
-                )
+                entity = self.recorder.peer(*self._peers[uuid], self._directions.get(uuid, Kind.OUTBOUND))
             else:
                 entity = self.recorder.entity(kind, name or f"<unnamed {kind.name.lower()}>")
             self._entities[uuid] = entity

@@ -48,6 +48,8 @@ def read_events(sources: Sources) -> Events:
 
 def _format_of(path: Path) -> str | None:
     """None for an empty file, as a log is just after rotation."""
+    if not path.is_file():
+        raise InputError("is a pipe or a device, and a log is read twice; save it to a file", path)
     with open_bytes(path) as stream:
         start = next(text_blocks(stream, Counter()), b"")[:_SAMPLE_BYTES]
     for name, sign in _SIGNS.items():

@@ -1,5 +1,6 @@
 """Collects the entities and flows that a reader finds, and makes `Events` of them."""
 
+import contextlib
 import functools
 import ipaddress
 import re
@@ -23,28 +24,35 @@ class Recorder:
         self.used = 0
         self.machine: str | None = None
         self.logs_transfers = False
-        self.host = ""  # Files and channels of different hosts are different entities.
         self._labels: dict[tuple[Kind, str], int] = {}
         self._names: list[str] = []
         self._kinds: list[Kind] = []
         self._label_of = array("q")
-        self._shared: dict[tuple[str, str], int] = {}
+        self._spellings: dict[tuple[Kind, str], int] = {}
+        self._hosts: dict[str, dict[str, int]] = {}
+        self._named: dict[str, int] = {}  # On the current host.
         self._made: Counter[int] = Counter()
         self._span_us = 0
         self._flows = array("q")
         self.flow = self._flows.extend  # Takes (time in microseconds, source, sink, operation).
 
+    def move_to(self, host: str) -> None:
+        """Files and channels of different hosts are different entities."""
+        self._named = self._hosts.setdefault(host, {})
+
     def _label(self, kind: Kind, name: str) -> int:
-        label = self._labels.setdefault((kind, name_key(name)), len(self._names))
-        if label == len(self._names):
-            self._names.append(name)
-            self._kinds.append(kind)
+        label = self._spellings.get((kind, name))
+        if label is None:
+            actual = Kind.DEVICE if kind == Kind.FILE and _NOT_STORAGE.match(name) else kind
+            label = self._labels.setdefault((actual, name_key(name)), len(self._names))
+            self._spellings[kind, name] = label
+            if label == len(self._names):
+                self._names.append(name)
+                self._kinds.append(actual)
         return label
 
     def entity(self, kind: Kind, name: str) -> int:
         """A new entity, apart from all others of its name."""
-        if kind == Kind.FILE and _NOT_STORAGE.match(name):
-            kind = Kind.DEVICE
         self._label_of.append(self._label(kind, name))
         return len(self._label_of) - 1
 
@@ -53,16 +61,15 @@ class Recorder:
 
     def named(self, name: str, kind: Kind = Kind.FILE) -> int:
         """The file, channel or device that has this name now."""
-        key = self.host, name_key(name)
-        entity = self._shared.get(key)
-        if entity is None:
-            entity = self._shared[key] = self.entity(kind, name)
+        entity = self._named.get(name)
+        if entity is None and (entity := self._named.get(key := name_key(name))) is None:
+            entity = self._named[key] = self.entity(kind, name)
         return entity
 
     def delete(self, time_us: int, process: int, name: str) -> None:
         """A later file of this name is another entity."""
         self.flow((time_us, process, self.named(name), Operation.TOUCH))
-        del self._shared[self.host, name_key(name)]
+        del self._named[name_key(name)]
 
     def peer(self, address: str, port: int, kind: Kind) -> int:
         """The far end of a connection. A port that this host called on itself is a channel."""
@@ -73,10 +80,10 @@ class Recorder:
 
     def local_port(self, port: int, host: str = "127.0.0.1") -> int:
         """One channel, however the loopback address is spelt."""
-        key = self.host, f"port {port}"
-        if key not in self._shared:
-            self._shared[key] = self.entity(Kind.CHANNEL, f"{host}:{port}")
-        return self._shared[key]
+        key = f"\0{port}"
+        if key not in self._named:
+            self._named[key] = self.entity(Kind.CHANNEL, f"{host}:{port}")
+        return self._named[key]
 
     def connect(self, time_us: int, process: int, peer: int) -> None:
         """Few logs show a connection's data, so it counts as a flow each way.
@@ -111,9 +118,8 @@ class Recorder:
 @functools.lru_cache(1 << 16)
 def spell_address(address: str) -> tuple[str, bool]:
     """The usual spelling before `:port`, and whether it means this host. A host name stays as it is."""
-    try:
-        parsed = ipaddress.ip_address(address)
-    except ValueError:
-        return address, address == "localhost"
-    parsed = getattr(parsed, "ipv4_mapped", None) or parsed
-    return f"[{parsed}]" if parsed.version == 6 else str(parsed), parsed.is_loopback or parsed.is_unspecified
+    if ":" in address:
+        with contextlib.suppress(ValueError):
+            parsed = ipaddress.IPv6Address(address)
+            address = str(parsed.ipv4_mapped or f"[{parsed}]")
+    return address, address.startswith("127.") or address in ("0.0.0.0", "[::]", "[::1]", "localhost")

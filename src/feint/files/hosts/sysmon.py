@@ -25,10 +25,9 @@ def read_sysmon(formats: dict[Path, str], recorder: Recorder) -> None:
     recorder.cover([time_us for time_us, _ in timed])
     hosts = _Hosts(recorder)
     for time_us, event in timed:
-        recorder.host = (event.hostname or event.computer).lower()
         if program := event.image or event.source_image:
             recorder.count(program)
-        if reason := hosts.record(time_us, event) if program else NO_FLOW:
+        if reason := hosts.record(time_us, event) if program else "names no program in Sysmon's fields":
             recorder.skipped[reason] += 1
         else:
             recorder.used += 1
@@ -50,11 +49,11 @@ class _Hosts:
         self.recorder = recorder
         self._processes: dict[tuple[str, str | int], int] = {}
         self._pipe_servers: dict[int, int] = {}
-        self._now_us = 0
+        self._host, self._now_us = "", 0
 
     def _process(self, guid: str, pid: int, image: str, *, is_new: bool = False) -> int:
         """By its GUID, which is never reused. Where Sysmon gives none, the latest with that process id."""
-        host, guid = self.recorder.host, guid.strip("{}").lower()
+        host, guid = self._host, guid.strip("{}").lower()
         has_guid = bool(guid.strip("0-"))
         entity = self._processes.get((host, guid if has_guid else pid))
         is_named = image not in ("", "-", UNKNOWN_PROGRAM)
@@ -70,7 +69,8 @@ class _Hosts:
 
     def record(self, time_us: int, event: SysmonEvent) -> str | None:
         """Records the event's flows, or returns why it has none."""
-        self._now_us = time_us
+        self._host, self._now_us = (event.hostname or event.computer).lower(), time_us
+        self.recorder.move_to(self._host)
         if event.event_id in (_REMOTE_THREAD, _ACCESS):
             return self._between_processes(time_us, event)
         recorder, kind = self.recorder, event.event_id

@@ -61,15 +61,23 @@ class SysmonEvent(Struct, rename="pascal", gc=False):
 
     def time_us(self) -> int | None:
         """When the event was logged. `UtcTime` comes last: its clock can be days out within one log."""
-        try:
-            time = datetime.fromisoformat(self.timestamp or self.time_created or self.utc_time)
-        except ValueError:
-            return None
-        return round(time.replace(tzinfo=time.tzinfo or UTC).timestamp() * 1e6)
+        for text in filter(None, (self.timestamp, self.time_created, self.utc_time)):
+            try:
+                time = datetime.fromisoformat(text)
+            except ValueError:
+                continue
+            return round((time if time.tzinfo else time.replace(tzinfo=UTC)).timestamp() * 1e6)
+        return None
 
 
 def json_events(path: Path, skipped: Counter[str]) -> Iterator[SysmonEvent]:
-    for _, record in json_records(path, skipped, SysmonEvent):
+    decode = msgspec.json.Decoder(SysmonEvent, strict=False).decode
+    for _, text in json_records(path, skipped, msgspec.Raw):
+        try:
+            record = decode(text)
+        except (msgspec.ValidationError, UnicodeDecodeError):  # Exports from tables fill gaps with null.
+            yield from _convert({}, msgspec.json.decode(bytes(text).decode(errors="replace")), skipped)
+            continue
         if winlog := record.winlog:
             header = {"EventID": winlog.get("event_id"), "Computer": winlog.get("computer_name")}
             header |= {"Channel": winlog.get("channel"), "@timestamp": record.timestamp}
@@ -86,7 +94,7 @@ def evtx_events(path: Path, skipped: Counter[str]) -> Iterator[SysmonEvent]:
     with open_bytes(path) as stream, warnings.catch_warnings(record=True) as damage:
         warnings.simplefilter("always")
         try:
-            records = PyEvtxParser(stream, skip_errors=True).records_json()
+            records: Any = PyEvtxParser(stream, skip_errors=True).records_json()
             for record in records:
                 yield from _convert_rendered(msgspec.json.decode(record["data"]).get("Event"), skipped)
         except (OSError, RuntimeError) as error:
@@ -142,7 +150,9 @@ def _convert_rendered(event: Any, skipped: Counter[str]) -> Iterator[SysmonEvent
 
 def _convert(header: dict[str, Any], data: Any, skipped: Counter[str]) -> Iterator[SysmonEvent]:
     try:
-        fields = {name: value for name, value in ((data or {}) | header).items() if value not in (None, "")}
+        fields = {
+            name: value for name, value in ((data or {}) | header).items() if value not in (None, "", "-")
+        }
         event = msgspec.convert(fields, SysmonEvent, strict=False)
     except (msgspec.ValidationError, TypeError):
         skipped[WRONG_FIELDS] += 1

@@ -1,0 +1,185 @@
+import gzip
+import random
+import re
+import subprocess
+from collections import Counter
+
+import pytest
+
+from feint.files.hosts.audit_fields import decode_paths, decode_program, decode_socket_address
+from feint.files.hosts.audit_records import read_system_calls
+from feint.files.hosts.logs import read_events
+from feint.files.hosts.syscalls import MACHINE_OF_ARCH, calls_of
+from tests.support import feint, need_data, need_program
+from tests.traps.audit_writer import WRITE, AuditLog
+
+
+def named_flows(source):
+    events = read_events(source)
+    names = [events.names[label] for label in events.label_of]
+    return [(names[start], names[end]) for _, start, end, _ in events.each_flow()]
+
+
+def intrusion(**style):
+    log = AuditLog(**style)
+    server = log.process(10, "/usr/sbin/nginx").accept("[2001:db8::7]:5000")
+    tool = server.run(11, "/opt/my tools/fetch").open('notes "é".txt', WRITE).open("/etc/shadow")
+    tool.connect("203.0.113.9:443", result=-115).connect("203.0.113.10:443", result=-111)
+    tool.call("rename", paths=[("/tmp/", "PARENT"), ("/tmp/a", "DELETE"), ("/tmp/b", "CREATE")])
+    return log
+
+
+def as_ausearch_reads(path):
+    """The number of events, and each system call's fields."""
+    command = [need_program("ausearch"), "-i", "-if", path]
+    output = subprocess.run(
+        command, capture_output=True, text=True, errors="replace", env={"TZ": "UTC"}
+    ).stdout
+    stamps = re.findall(r"^(?:node=\S+ )?type=(\S+) msg=audit\(\S+ (\S+)\) : (.*)", output, re.MULTILINE)
+    events = {}
+    for kind, stamp, body in stamps:
+        event = events.setdefault(stamp, {"paths": {}})
+        if kind == "SYSCALL":
+            event["call"] = re.search(r"syscall=(\S+)", body)[1]
+            event["failed"] = "success=no" in body
+            event["ids"] = tuple(map(int, re.search(r" ppid=(\d+) pid=(\d+)", body).groups()))
+            event["exe"] = re.search(r" exe=(.*?)(?: \(deleted\))? (?:subj|key)=", body)[1]
+        elif kind == "PATH" and "type=PARENT" not in body and "name=(null)" not in body:
+            item, name = re.match(r"item=(\d+) name=(.*?) (?:inode|nametype)=", body).groups()
+            event["paths"][int(item)] = name
+        elif "unknown-family(512)" in body:  # Big-endian, which ausearch cannot read: `nc -l -p 55555`.
+            event["address"] = ("0.0.0.0", 55555)
+        elif found := re.search(r"laddr=(\S+) lport=(\d+)|fam=local path=(\S+)", body):
+            event["address"] = (found[3], None) if found[3] else (found[1], int(found[2]))
+    return len(events), {stamp: event for stamp, event in events.items() if "call" in event}
+
+
+def check_against_ausearch(path):
+    total, theirs = as_ausearch_reads(path)
+    skipped = Counter()
+    ours = read_system_calls([path], skipped).drop_nulls("exe")
+    assert len(ours) + skipped["no system call"] == total
+    assert len(ours) == len(theirs)
+    by_serial = {(int(stamp.split(":")[-1]), event["ids"]): event for stamp, event in theirs.items()}
+    for row in ours.iter_rows(named=True):
+        event = by_serial[row["serial"], (row["ppid"], row["pid"])]
+        assert row["call"] == (
+            event["call"] if event["call"] in calls_of(MACHINE_OF_ARCH[row["arch"]]) else None
+        )
+        assert (row["exit"] < 0) == event["failed"]
+        assert decode_program(row["exe"]) == event["exe"]
+        assert decode_socket_address(row["detail"]) == event.get("address", ("", None))
+        expected = [name.encode().hex().upper() for _, name in sorted(event["paths"].items())]
+        assert decode_paths(row["paths"], row["cwd"]) == decode_paths(" ".join(expected), row["cwd"])
+    return len(ours)
+
+
+def test_agrees_with_ausearch_on_every_public_log():
+    paths = [path for path in need_data("auditd").rglob("*") if path.is_file()]
+    assert len(paths) == 18
+    assert sum(map(check_against_ausearch, paths)) == 1409  # grep -c type=SYSCALL
+
+
+@pytest.mark.parametrize("enriched", [False, True])
+def test_agrees_with_ausearch_on_hex_fields(tmp_path, enriched):
+    assert check_against_ausearch(intrusion(enriched=enriched).save(tmp_path / "audit.log")) == 7
+
+
+def test_flows_of_an_intrusion(tmp_path):
+    flows = named_flows(intrusion().save(tmp_path / "audit.log"))
+    tool = "/opt/my tools/fetch"
+    assert flows[:2] == [("[2001:db8::7]:5000", "/usr/sbin/nginx"), ("/usr/sbin/nginx", tool)]
+    assert {(tool, '/home/user/notes "é".txt'), ("/etc/shadow", tool), ("/tmp/a", tool), (tool, "/tmp/b")} < {
+        *flows
+    }
+    assert (tool, "203.0.113.9:443") in flows  # EINPROGRESS
+    assert (tool, "203.0.113.10:443") not in flows  # ECONNREFUSED
+
+
+SAVINGS = {
+    "enriched": lambda text: "".join(intrusion(enriched=True).lines).encode(),
+    "gzip": lambda text: gzip.compress(text.encode()),
+    "bom and crlf": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "from ausearch": lambda text: text.replace(
+        "type=SYSCALL", "----\ntime->Tue Nov 14\ntype=SYSCALL"
+    ).encode(),
+    "node names": lambda text: re.sub("(?m)^type=", "node=web1 type=", text).encode(),
+    "another field": lambda text: text.replace(" success=", " per=400000 success=").encode(),
+    "shuffled": lambda text: "".join(
+        random.Random(0).sample(text.splitlines(True), text.count("\n"))
+    ).encode(),
+    "repeated": lambda text: (text + text).encode(),
+    "junk": lambda text: text.encode() + b"\xff\xfe junk\n",
+}
+
+
+@pytest.mark.parametrize("saving", SAVINGS)
+def test_other_savings_give_the_same_flows(tmp_path, saving):
+    clean = intrusion().save(tmp_path / "clean.log")
+    (tmp_path / "other").write_bytes(SAVINGS[saving](clean.read_text()))
+    assert named_flows(tmp_path / "other") == named_flows(clean)
+
+
+def test_an_event_split_by_rotation_is_joined(tmp_path):
+    lines = intrusion().lines
+    (folder := tmp_path / "audit").mkdir()
+    (folder / "audit.log.1").write_text("".join(lines[:1]))
+    (folder / "audit.log").write_text("".join(lines[1:]))
+    (folder / "empty.log").touch()
+    assert named_flows(folder) == named_flows(intrusion().save(tmp_path / "whole.log"))
+
+
+def test_every_event_is_used_or_counted(tmp_path):
+    log = intrusion()
+    log.process(20, "/usr/bin/su").call("setuid").call("read", 9, result=1)
+    stamp = "msg=audit(1700000100.000:90):"
+    log.lines += [
+        f"type=USER_CMD {stamp} pid=1 msg='type=SYSCALL {stamp} arch=c000003e syscall=59 exe=\"/x\"'\n",
+        log.lines[0].replace(":1)", ":91)").replace("c000003e", "c0000102"),
+        log.lines[0].replace(":1)", ":92)").partition('nginx" subj')[0],
+    ]
+    summary = read_events(log.save(tmp_path / "audit.log")).summary
+    assert (summary.events, summary.used) == (12, 6)
+    assert len(summary.skipped) == 6 and summary.skipped["cut off"] == summary.skipped["no system call"] == 1
+
+
+def test_a_day_with_no_log_lowers_no_rate(tmp_path):
+    log = intrusion()
+    log.time_s += 86_400
+    log.process(30, "/usr/bin/cat").open("/etc/hosts").open("/etc/motd")
+    assert read_events(log.save(tmp_path / "audit.log")).summary.span_s == 7
+
+
+def test_other_architectures(tmp_path):
+    fields = 'success=yes exit=0 a0=3 a1=0 a2=10 a3=0 items=0 ppid=1 pid=5 exe="/bin/nc" key=(null)'
+    (tmp_path / "audit.log").write_text(
+        "".join(
+            f"type=SYSCALL msg=audit(1.000:{serial}): arch={arch} syscall={number} {fields}\n"
+            f"type=SOCKADDR msg=audit(1.000:{serial}): saddr={family}0050C000020{serial}\n"
+            for serial, arch, number, family in [
+                (1, "c00000b7", 203, "0200"),
+                (2, "80000016", 362, "0002"),
+                (3, "40000003", 102, "0200"),  # socketcall
+            ]
+        )
+    )
+    assert named_flows(tmp_path / "audit.log")[::2] == [
+        ("/bin/nc", f"192.0.2.{last}:80") for last in (1, 2, 3)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no information flow"),
+        ("a,b\n1,2\n", "not an auditd log"),
+        ("type=USER_LOGIN msg=audit(1.000:1): pid=1\n", "no system call: 1"),
+        ("type=SYSCALL msg=audit(08/16/24 14:44:02.459:2) : arch=x86_64\n", "ausearch --raw"),
+        ("type=SYSCALL msg=audit(99999999999999999999999.0:99999999999999999999999): arch=", "cut off: 1"),
+    ],
+)
+def test_a_useless_file_is_refused_with_the_cause(tmp_path, text, cause):
+    (tmp_path / "bad.log").write_text(text)
+    result = feint("traps", "plan", tmp_path / "bad.log")
+    assert result.code == 2 and "bad.log" in result.err and cause in result.err

@@ -1,0 +1,90 @@
+import json
+
+import pytest
+
+from tests.support import feint
+from tests.traps.audit_writer import WRITE, AuditLog
+
+
+@pytest.fixture
+def replay(tmp_path):
+    """Replays a log through a plan written by hand."""
+    (tmp_path / "plan.json").write_text(json.dumps({"traps": ["/bin/sh"]}))
+
+    def run(log, *options, baseline=None):
+        if baseline:
+            options = (*options, "--baseline", baseline.save(tmp_path / "baseline.log"))
+        return feint(
+            "traps", "replay", log.save(tmp_path / "log"), "--plan", tmp_path, *options, "--json"
+        ).json
+
+    return run
+
+
+def request(log, pid, tool, port=4000):
+    shell = log.process(10, "/bin/server").accept(f"198.51.100.1:{port}").run(pid, "/bin/sh")
+    return shell.open(f"/tmp/job-{pid * 977}.out", WRITE).run(pid + 1, tool)
+
+
+def test_an_alert_has_its_chain_and_comes_before_the_target(replay):
+    request(log := AuditLog(start_s=100), 20, "/bin/cat").open("/etc/shadow")
+    result = replay(log)
+    (alert,) = result["alerts"]
+    assert alert["chain"] == ["198.51.100.1:4000", "/bin/server", "/bin/sh", "/bin/cat", "/etc/shadow"]
+    assert (alert["traps"], alert["start_s"], alert["subject"]) == (["/bin/sh"], 102, "198.51.100.1")
+    assert result["reached"]["/etc/shadow"] == {"time_s": 105, "chain": alert["chain"], "alerted_s": 102}
+
+
+def test_a_clean_flow_across_a_trap_raises_nothing_and_a_miss_is_named(replay):
+    log = AuditLog()
+    log.process(5, "/bin/cron").run(6, "/bin/sh").open("/etc/shadow")
+    log.process(10, "/bin/server").accept("198.51.100.1:4000").run(11, "/bin/perl").open("/etc/shadow")
+    result = replay(log)
+    assert result["alerts"] == [] and result["reached"]["/etc/shadow"]["alerted_s"] is None
+
+
+def test_flows_in_the_baseline_raise_none_and_new_ones_still_do(replay):
+    request(baseline := AuditLog(), 20, "/bin/date")
+    request(log := AuditLog(), 30, "/bin/date", port=5000)
+    assert replay(log)["alerts"] and not replay(log, baseline=baseline)["alerts"]
+    request(log, 40, "/bin/cat").open("/etc/shadow")
+    result = replay(log, baseline=baseline)
+    assert [crossing["chain"][-2:] for crossing in result["crossings"]] == [["/bin/sh", "/bin/cat"]]
+    assert not replay(log, baseline=log)["alerts"]
+    assert not replay(log, "--allow", "/bin/sh -> /bin/cat", baseline=baseline)["alerts"]
+
+
+def test_a_read_in_the_baseline_does_not_excuse_a_write(replay):
+    logs = AuditLog(), AuditLog()
+    for log, flags in zip(logs, (0, WRITE), strict=True):
+        log.process(10, "/bin/sh").accept("198.51.100.1:4000").open("/etc/shadow", flags)
+    assert not replay(logs[0], baseline=logs[0])["alerts"] and replay(logs[1], baseline=logs[0])["alerts"]
+
+
+def test_a_burst_is_one_alert_and_a_return_is_another(replay):
+    log = AuditLog()
+    for number in range(50):
+        request(log, 100 + 2 * number, "/bin/date", port=4000 + number)
+        log.time_s += 3000 * (number == 30)
+    assert len(replay(log)["alerts"]) == 2
+
+
+def test_a_log_without_the_entry_is_pointed_out(tmp_path):
+    request(log := AuditLog(), 20, "/bin/cat")
+    (tmp_path / "plan.json").write_text('{"traps": ["/bin/sh"], "entry_globs": ["10.9.9.9"]}')
+    result = feint("traps", "replay", log.save(tmp_path / "log"), "--plan", tmp_path)
+    assert result.code == 0 and "No entry appears" in result.err
+
+
+@pytest.mark.parametrize(
+    ("plan", "cause"),
+    [
+        ('{"sampling": {}}', "not a trap plan"),
+        ('{"traps": [1]}', "traps[0]"),
+        ('{"traps": [], "machine": "z80"}', "z80"),
+    ],
+)
+def test_a_wrong_plan_is_refused(tmp_path, plan, cause):
+    (tmp_path / "plan.json").write_text(plan)
+    result = feint("traps", "replay", tmp_path / "log", "--plan", tmp_path / "plan.json")
+    assert result.code == 2 and cause in result.err

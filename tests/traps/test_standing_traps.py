@@ -1,0 +1,188 @@
+import itertools
+import json
+import math
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from feint.api.trapping import plan_traps, replay_traps
+from feint.model.trap_plan import TrapDeployment
+from tests.support import feint
+from tests.traps.audit_writer import WRITE, AuditLog
+
+PEER, SECRET = "198.51.100.1:4000", "/etc/shadow"
+ROLES = ("--entry", "198.51.100.*", "--target", "shadow")
+
+
+def web_host(path, tool="/bin/tool"):
+    """Over 20 s: the server makes 15 events, the shell 2, the tool 2 and the other tool 2."""
+    log = AuditLog()
+    server = log.process(10, "/bin/server").accept(PEER)
+    shell = server.run(11, "/bin/sh").open("/etc/profile")
+    shell.run(12, tool).open(SECRET)
+    shell.run(13, "/bin/other").open(SECRET)
+    for _ in range(14):
+        server.open("/srv/page")
+    return log.save(path)
+
+
+@pytest.mark.parametrize(
+    ("budget", "traps", "risk"),
+    [
+        (0.05, set(), 100),
+        (0.1, {"/bin/sh"}, 10),
+        (0.3, {"/bin/sh", "/bin/tool", "/bin/other"}, 1),
+        (99, {"/bin/server", "/bin/sh", "/bin/tool", "/bin/other"}, 0.1),
+    ],
+)
+def test_the_best_traps_for_a_budget(tmp_path, budget, traps, risk):
+    plan = feint("traps", "plan", web_host(tmp_path / "log"), *ROLES, "--events", budget, "--json").json
+    assert set(plan["traps"]) == traps
+    assert plan["risk"] == risk and plan["lower_bound"] == pytest.approx(risk, rel=0.021)
+    assert (
+        plan["weakest_route"][:3] == [PEER, "/bin/server", "/bin/sh"] and plan["weakest_route"][4] == SECRET
+    )
+    assert plan["events_per_s"] <= budget + 1e-12
+    risks = [point["risk"] for point in plan["curve"]]
+    assert risks == sorted(risks, reverse=True)
+    assert all(point["lower_bound"] <= point["risk"] for point in plan["curve"])
+
+
+def test_everything_not_given_is_assumed_and_said(tmp_path):
+    plan = feint("traps", "plan", web_host(tmp_path / "log"), "--json").json
+    assert (plan["traps"], plan["risk"], plan["budget_events_per_s"]) == (["/bin/sh"], 10, 0.1)
+    assert {"entries", "targets", "events", "miss_rate"} <= {item["name"] for item in plan["assumptions"]}
+    assert "network input" in feint("traps", "plan", tmp_path / "log").out
+    assert set(plan_traps(tmp_path / "log", avoid="sh", miss_rate=0).traps) == {"/bin/tool", "/bin/other"}
+
+
+def test_counts_stand_in_for_the_rates_of_a_short_log(tmp_path):
+    log = AuditLog(step_s=0.004)
+    log.process(10, "/bin/server").accept(PEER).open(SECRET)
+    plan = plan_traps(log.save(tmp_path / "log"))
+    assert plan.events_per_s == 2 and any(item.value == "event counts" for item in plan.assumptions)
+
+
+def test_a_route_with_no_place_for_a_trap_counts_and_does_not_stop_the_others(tmp_path):
+    log = AuditLog()
+    log.process(10, "/bin/server").open(SECRET).run(11, "/bin/sh").open(SECRET)
+    log.process(12, "/bin/cron").open("/etc/gshadow")
+    plan = plan_traps(log.save(tmp_path / "log"), entries="server")
+    assert (plan.risk, plan.lower_bound, plan.coverable_risk, plan.traps) == (100, 100, 10, ("/bin/sh",))
+    assert plan.uncoverable == {SECRET: ("/bin/server", SECRET)} and plan.unreachable == ("/etc/gshadow",)
+
+
+def test_budget_that_helps_no_target_closes_an_entry(tmp_path):
+    log = AuditLog()
+    log.process(10, "/bin/quiet").accept(PEER).open(SECRET)
+    busy = log.process(11, "/bin/busy").accept("198.51.100.2:1")
+    for _ in range(8):
+        busy.open(SECRET)
+    plan = plan_traps(log.save(tmp_path / "log"), events_per_s=0.5)
+    assert (plan.traps, plan.risk) == (("/bin/quiet",), 100)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (("--entry", "servre"), 'did you mean "server"'),
+        (("--entry", "sh", "--target", "sh"), "also a target"),
+        (("--events", "-1"), "--events"),
+        (("--events", "nan"), "--events"),
+        (("--miss-rate", "1"), "--miss-rate"),
+    ],
+)
+def test_bad_options_write_nothing(tmp_path, options, cause):
+    result = feint("traps", "plan", web_host(tmp_path / "log"), *options, "-o", tmp_path / "out")
+    assert result.code == 2 and cause in result.err and not (tmp_path / "out").exists()
+
+
+def test_no_route_is_never_shown_as_safe(tmp_path):
+    result = feint(
+        "traps", "plan", web_host(tmp_path / "log"), "--entry", "other", "--target", "sh", "-o", tmp_path
+    )
+    assert "does not make the host safe" in result.out
+    assert "does not make the host safe" in (tmp_path / "report.html").read_text()
+
+
+def test_the_pages_draw_the_graph_and_keep_hostile_names_as_text(tmp_path, open_page):
+    name = "/tmp/<img src=x onerror=alert(1)>\x1b[2J"
+    log = web_host(tmp_path / "log", name)
+    planned = feint("traps", "plan", log, "--events", 0.3, "-o", tmp_path)
+    replayed = feint("traps", "replay", log, "--plan", tmp_path, "--report", tmp_path / "replay.html")
+    assert "onerror" in planned.out and "\x1b" not in planned.out + replayed.out
+    assert name in json.loads((tmp_path / "plan.json").read_text())["traps"]
+    page = open_page(tmp_path / "report.html")
+    assert [page.locator(f"#graph {part}").count() for part in ("rect", ".trap", ".arc", ".weakest")] == [
+        6,
+        3,
+        6,
+        4,
+    ]
+    assert page.locator("#curve polyline").count() == 1 and "<img" in page.inner_text("#traps")
+    assert "<img" in open_page(tmp_path / "replay.html").inner_text("main")
+
+
+PROGRAMS = [f"/bin/p{number}" for number in range(3)]
+FILES = [f"/tmp/f{number}" for number in range(2)]
+ACTIONS = ["accept", "secret", *FILES, *(f">{file}" for file in FILES), *PROGRAMS]
+
+
+def play(script):
+    """A script's log, its flows between entities (tuples that end in a name), and each name's events."""
+    log, flows, costs = AuditLog(), [], dict.fromkeys(PROGRAMS + FILES, 0)
+    processes = [log.process(10 + number, program) for number, program in enumerate(PROGRAMS)]
+    for process in processes:
+        process.open("/etc/motd")
+        costs[process.program] += 1
+    for who, action in [(0, "accept"), *script, (2, "secret")]:
+        process = processes[who % len(processes)]
+        me = (process.pid, process.program)
+        if action in PROGRAMS:
+            processes.append(process.run(10 + len(processes), action))
+            flows.append((me, (processes[-1].pid, action)))
+        elif action == "accept":
+            flows.append(((PEER,), me)), process.accept(PEER)
+        elif action == "secret":
+            flows.append((me, (SECRET,))), process.open(SECRET)
+        else:
+            file = action.lstrip(">")
+            process.open(file, WRITE if action != file else 0)
+            flows.append((me, (file,)) if action != file else ((file,), me))
+            costs[file] += 1
+        costs[action if action in PROGRAMS else process.program] += 1
+    return log, flows, costs
+
+
+def fewest_traps(flows, traps):
+    """On any time-respecting path, by relaxing the flows in order."""
+    crossed = {(PEER,): 0}
+    for source, sink in flows:
+        step = crossed.get(source, math.inf) + (sink[-1] in traps and sink[-1] != source[-1])
+        crossed[sink] = min(crossed.get(sink, math.inf), step)
+    return crossed[(SECRET,)]
+
+
+@settings(max_examples=50)
+@given(
+    st.lists(st.tuples(st.integers(0, 5), st.sampled_from(ACTIONS)), min_size=12, max_size=40),
+    st.integers(0, 40),
+)
+def test_plans_and_replays_agree_with_brute_force(tmp_path_factory, script, budget):
+    log, flows, costs = play(script)
+    path, span_s = log.save(tmp_path_factory.mktemp("log") / "audit.log"), log.serial - 1
+    risks = {
+        frozenset(traps): (sum(costs[name] for name in traps), 100 * 0.5 ** fewest_traps(flows, traps))
+        for size in range(len(costs) + 1)
+        for traps in itertools.combinations(costs, size)
+    }
+    plan = plan_traps(path, entries=PEER, targets=SECRET, events_per_s=budget / span_s, miss_rate=0.5)
+    cost, risk = risks[frozenset(plan.traps)]
+    assert cost <= budget and plan.risk == pytest.approx(risk)
+    assert risk == min(risk for cost, risk in risks.values() if cost <= budget)
+    assert 0.97 * risk <= plan.lower_bound <= risk
+    least = plan_traps(path, entries=PEER, targets=SECRET, miss_rate=0.5)
+    assert risks[frozenset(least.traps)][0] == min(cost for cost, risk in risks.values() if risk < 100)
+    reached = replay_traps(path, TrapDeployment(traps=plan.traps), entries=PEER, targets=SECRET).reached
+    assert [arrival.alerted_s is None for arrival in reached.values()] == ([risk == 100] if risk else [])

@@ -1,0 +1,179 @@
+"""Exported rules. libaudit's parsers only fill a structure in memory: nothing here talks to the kernel."""
+
+import ctypes
+import gzip
+import json
+import re
+import struct
+from xml.etree import ElementTree
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from feint.api.trapping import export_traps, plan_traps, replay_traps
+from feint.deploy.auditd import auditd_rules, why_unnameable
+from feint.errors import InputError
+from feint.files.hosts.syscalls import MACHINES, calls_of
+from feint.model.trap_plan import TrapDeployment
+from tests.support import need_data
+from tests.traps.audit_writer import CALLS, WRITE, AuditLog, encoded
+
+EXIT_LIST, TEXT_LENGTH_OFFSET = 4, 4 * (3 + 4 * 64)
+NAMEABLE = [
+    "/tmp/a b",
+    "/tmp/a -F uid=0 -k x",
+    "/tmp/'\"$(id)`id`;#",
+    "/tmp/a=b<c>&",
+    "/tmp/ünï*?",
+    "/tmp/x ",
+]
+UNNAMEABLE = ["/tmp/a\n-D", "/tmp/a\tb", "/tmp/a!=b", "/tmp/\\xff", "/tmp/\x07", "bash", "/" + "a" * 5000]
+
+
+@pytest.fixture(scope="module")
+def libaudit():
+    try:
+        library = ctypes.CDLL("libaudit.so.1")
+    except OSError:
+        pytest.skip("libaudit is not installed; run .ci/tools")
+    library.audit_rule_create_data.restype = ctypes.c_void_p
+    return library
+
+
+def parse(libaudit, text):
+    """Each rule's text fields, as libaudit would hand them to the kernel. Words split as in auditctl."""
+    parsed = []
+    for line in text.split("\n"):
+        if not line or line.startswith("#"):
+            continue
+        words = [word.replace("\\ ", " ").encode() for word in re.split(r"(?<!\\) ", line)]
+        assert words[:2] == [b"-a", b"always,exit"]
+        ctypes.c_int.in_dll(libaudit, "_audit_syscalladded").value = 0
+        rule = ctypes.c_void_p(libaudit.audit_rule_create_data())
+        for option, value in zip(words[2::2], words[3::2], strict=True):
+            if option == b"-S":
+                for call in value.split(b","):
+                    assert libaudit.audit_rule_syscallbyname_data(rule, call) == 0, call
+                ctypes.c_int.in_dll(libaudit, "_audit_syscalladded").value = 1
+            else:
+                pair = ctypes.create_string_buffer({b"-F": b"", b"-k": b"key="}[option] + value)
+                assert libaudit.audit_rule_fieldpair_data(ctypes.byref(rule), pair, EXIT_LIST) == 0, line
+        (length,) = struct.unpack("I", ctypes.string_at(rule.value + TEXT_LENGTH_OFFSET, 4))
+        parsed.append(ctypes.string_at(rule.value + TEXT_LENGTH_OFFSET + 4, length).decode())
+        libaudit.audit_rule_free_data(rule)
+    return parsed
+
+
+def export(tmp_path, to, traps, **fields):
+    (tmp_path / "plan.json").write_text(json.dumps({"traps": traps, **fields}))
+    return [path.read_text() for path in export_traps(tmp_path, to, tmp_path / "out")]
+
+
+def test_hostile_names_reach_libaudit_whole_or_are_refused_by_name(tmp_path, libaudit):
+    rules, refused = export(tmp_path, "auditd", NAMEABLE + UNNAMEABLE, logs_transfers=True)
+    assert set(parse(libaudit, rules)) == {"feint-trail", *(f"{name}feint-trap" for name in NAMEABLE)}
+    assert [json.JSONDecoder().raw_decode(line)[0] for line in refused.splitlines()] == UNNAMEABLE
+
+
+@given(st.text(st.sampled_from(list(" \\=!<>&-#'\"\n\r\0\x1d/aé\u2028")), max_size=6))
+def test_any_name_is_exact_or_refused(libaudit, ending):
+    name = f"/tmp/x{ending}"
+    expected = set() if why_unnameable(name) else {f"{name}feint-trap"}
+    assert set(parse(libaudit, auditd_rules(TrapDeployment(traps=(name,))))) - {"feint-trail"} == expected
+
+
+@pytest.mark.parametrize("machine", MACHINES)
+def test_system_call_numbers_are_libaudits(libaudit, machine):
+    table = libaudit.audit_name_to_machine({"arm": "armv7l"}.get(machine, machine).encode())
+    for call, number in calls_of(machine).items():
+        assert number in [
+            libaudit.audit_name_to_syscall(name.encode(), table) for name in (call, call + "64")
+        ]
+
+
+def kept_by(rules, lines):
+    """The events of a test log that a 64-bit kernel with these rules would have written."""
+    events = {}
+    for line in lines:
+        events.setdefault(line.split()[1], []).append(line)
+
+    def matches(rule, event):
+        calls, exe, path = (re.search(rf" {field}(\S+)", rule) for field in ("-S ", "exe=", "path="))
+        return (
+            (not calls or any(f" syscall={CALLS.get(call)} " in event for call in calls[1].split(",")))
+            and (not exe or f" exe={encoded(exe[1])}" in event)
+            and (not path or f" name={encoded(path[1])}" in event)
+        )
+
+    rules = [rule for rule in rules.splitlines() if "arch=b64" in rule]
+    return [text for text in map("".join, events.values()) if any(matches(rule, text) for rule in rules)]
+
+
+@pytest.mark.parametrize("avoid", ["/tmp/*", "/bin/*"])
+def test_the_rules_log_enough_for_replay_to_alert(tmp_path, avoid):
+    log = AuditLog()
+    server, cron = log.process(10, "/bin/server"), log.process(5, "/bin/cron")
+    server.accept("198.51.100.1:4000").run(11, "/bin/sh").open("/tmp/job", WRITE).open("/a").open("/b")
+    cron.open("/tmp/job").open("/a").open("/b").run(12, "/bin/cat").open("/etc/shadow")
+    for _ in range(20):
+        server.open("/srv/page")
+    plan = plan_traps(log.save(tmp_path / "full.log"), avoid=avoid, output=tmp_path)
+    assert plan.traps == (("/bin/cat",) if avoid == "/tmp/*" else ("/tmp/job",))
+    (rules,) = export_traps(tmp_path, "auditd", tmp_path)
+    log.lines = kept_by(rules.read_text(), log.lines)
+    assert "/srv/page" not in "".join(log.lines)
+    full, kept = (
+        replay_traps(path, tmp_path) for path in (tmp_path / "full.log", log.save(tmp_path / "kept.log"))
+    )
+    assert kept.crossings == full.crossings != ()
+
+
+def test_sysmon_rules_hold_hostile_names_as_text(tmp_path):
+    names = [r"C:\R&D\<a>]]>--;ü.exe", r"C:\Program Files\procdump.exe"]
+    config, refused = export(tmp_path, "sysmon", [*names, "C:\\a\x01.exe"])
+    root = ElementTree.fromstring(config)
+    assert [
+        rule.text for rule in root.iterfind("EventFiltering/RuleGroup/ProcessAccess/SourceImage")
+    ] == names
+    assert root.find(".//ProcessCreate").get("onmatch") == "exclude" and "\\u0001" in refused
+    with pytest.raises(InputError, match="--to sysmon"):
+        export(tmp_path, "auditd", names)
+
+
+def test_the_sysmon_rules_log_enough_for_replay_to_alert(tmp_path):
+    log = need_data("sysmon/otrf-lsass-campaign-02.jsonl.gz")
+    plan_traps(log, entries="msedge.exe", targets="lsass_dump-3.dmp", output=tmp_path)
+    root = ElementTree.parse(export_traps(tmp_path, "sysmon", tmp_path)[0])
+    tags = {
+        1: "ProcessCreate",
+        3: "NetworkConnect",
+        7: "ImageLoad",
+        8: "CreateRemoteThread",
+        10: "ProcessAccess",
+    }
+    tags |= {
+        11: "FileCreate",
+        15: "FileCreateStreamHash",
+        17: "PipeEvent",
+        18: "PipeEvent",
+        26: "FileDeleteDetected",
+    }
+    filters = {number: root.find(f".//{tag}") for number, tag in tags.items()}
+
+    def is_logged(record):
+        rules = filters.get(record["EventID"])
+        if rules is None:
+            return False
+        return any(record[rule.tag].lower() == rule.text.lower() for rule in rules) == (
+            rules.get("onmatch") == "include"
+        )
+
+    lines = gzip.decompress(log.read_bytes()).splitlines(keepends=True)
+    kept = [line for line in lines if is_logged(json.loads(line))]
+    (tmp_path / "kept.jsonl").write_bytes(b"".join(kept))
+    assert len(kept) < len(lines) / 10
+    assert (
+        replay_traps(tmp_path / "kept.jsonl", tmp_path).alerts[0].start_s
+        == replay_traps(log, tmp_path).alerts[0].start_s
+    )
