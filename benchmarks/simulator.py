@@ -85,8 +85,9 @@ def compiled_speed(name, nasim_rate, *source, **options):
     run_s, (observations, _) = cpu_s(lambda: jax.block_until_ready(compiled(task, words)))
     rate = GAMES * ROUNDS / run_s
     print(
-        f"{name:<22}{rate:>12,.0f} steps/s {rate / nasim_rate:>6.1f}x nasim; {observations.shape[1]} observed,"
-        f" {task.actions} actions; load {load_s:.2f} s, compile {compile_s:.1f} s"
+        f"{name:<22}{rate:>12,.0f} steps/s {rate / nasim_rate:>6.1f}x nasim;"
+        f" {observations.shape[1]} observed, {task.actions} actions;"
+        f" load {load_s:.2f} s, compile {compile_s:.1f} s"
     )
 
 

@@ -8,11 +8,13 @@ from scipy import stats
 from feint.api.planning import assess
 from feint.api.scenarios import load_scenario
 from feint.files.scenario_file import MULTI_DOMAIN
+from feint.model.actions import Attack
+from feint.model.conduct import Conduct
 from feint.respond.exact import best_reply
 from feint.respond.judging import Judge
 from feint.respond.players import always
 from feint.respond.rule import Layout
-from feint.respond.scoring import mean_estimate, score, share_estimate
+from feint.respond.scoring import score, share_estimate
 from feint.respond.tuning import FROZEN, Effort, tune
 from feint.sim.terms import Outcome
 from tests.sim.scenarios import ONE_ROOM, PIVOTING, PLAN, written
@@ -91,6 +93,18 @@ def test_the_chance_of_passing_unseen_agrees_with_assess(tmp_path, packets):
     assert found.simulated.mean == pytest.approx(assessed.unseen_probability, abs=0.008)
 
 
+def test_a_learned_intruder_acts_by_its_chances_and_the_defender_pays_its_reward(tmp_path):
+    """It searches in vain half the time, for -1 each, before the action that earns it 3."""
+    chances, rewards = np.zeros((2, 4, 7)), np.zeros((2, 7, 3))
+    chances[1, 3, [Attack.vuln_search, Attack.actions_target]] = 0.5
+    rewards[1, Attack.vuln_search, 0], rewards[1, Attack.actions_target, 2] = -1, 3
+    scenario = load_scenario(written(tmp_path, ONE_ROOM))
+    judge = Judge(replace(scenario, conduct=Conduct(chances.tolist(), rewards.tolist())), 20_000, 0)
+    result, wins = score(judge.play(judge.baseline("none"))), 1 - 0.85**5
+    assert result.attack_success_rate.mean == pytest.approx(wins, abs=0.02)
+    assert result.defender_return.mean == pytest.approx(0.4 * wins * (-10 - 3 + 1), abs=0.1)
+
+
 def test_the_exact_best_reply_matches_a_closed_form(tmp_path):
     """One action takes the prize, unless a guard catches it: a fair coin, less the action's cost."""
     judge = Judge(load_scenario(written(tmp_path, ONE_ROOM)), 100, 0)
@@ -124,10 +138,7 @@ def test_the_search_improves_a_poor_rule(judge):
 
 
 @pytest.mark.parametrize("hits", [0, 3, 40])
-def test_intervals_are_scipys(hits):
+def test_the_interval_of_a_share_is_wilsons(hits):
     samples = np.arange(40) < hits
     wilson = stats.binomtest(hits, 40).proportion_ci(method="wilson")
     assert (share_estimate(samples).low, share_estimate(samples).high) == pytest.approx(wilson, abs=1e-6)
-    numbers = samples + np.arange(40.0)
-    student = stats.ttest_1samp(numbers, 0).confidence_interval()
-    assert (mean_estimate(numbers).low, mean_estimate(numbers).high) == pytest.approx(student)

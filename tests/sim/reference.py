@@ -1,4 +1,4 @@
-"""The rules as the manual states them, for one session: sets of names and plain `if`s, no bits and no arrays."""
+"""The rules as the manual states them, for one session: sets of names and plain `if`s."""
 
 from feint.model.actions import Attack, Measure
 from feint.sim import terms

@@ -54,7 +54,6 @@ def train(
     """
     require_extra("jax", "Training")
     from feint.respond.learning import train_defender
-    from feint.sim.tables import tables_of
 
     check_number(steps, "--steps", 1, _MOST_STEPS)
     check_number(attackers, "--attackers", 0, MOST_ATTACKERS)
@@ -64,7 +63,7 @@ def train(
     job = _digest((RULES_VERSION, game, algorithm, steps, attackers, seed))
     unfinished = path.with_name(f"{path.name}.unfinished-{job[:8]}")
     policy, run = train_defender(
-        tables_of(game),
+        game,
         algorithm,
         seed,
         steps=steps,
@@ -90,7 +89,7 @@ def evaluate(
     seed: int = 0,
     baselines: bool = True,
     attacker_steps: int | None = None,
-    attacker: "Player | None" = None,
+    opponent: "Player | None" = None,
     output: PathLike | None = None,
     progress: Callable[[str], object] = lambda line: None,
     **options: Unpack[ScenarioOptions],
@@ -98,7 +97,7 @@ def evaluate(
     """Score a defender over `episodes` sessions, beside no defence, random play and the scripted rule.
 
     `policy` is "none", "random", "scripted", a file that `train` wrote, or any function from one observation
-    to one action. A fresh attacker trains against it for `attacker_steps`; 0 skips that. `attacker` stands in
+    to one action. A fresh attacker trains against it for `attacker_steps`; 0 skips that. `opponent` stands in
     for the scripted attacker. With `output`, that folder gets `evaluation.json` and `report.html`.
     """
     require_extra("jax", "Evaluating a policy")
@@ -110,7 +109,7 @@ def evaluate(
     check_number(seed, "--seed", 0, _LAST_SEED)
     check_number(attacker_steps, "--attacker-steps", 0, _MOST_STEPS)
     keep_compiled_code()
-    judge = Judge(game, episodes, seed, attacker)
+    judge = Judge(game, episodes, seed, opponent)
     name, defender, run = _defender(policy, judge)
     result = judge.evaluate(
         name, defender, baselines=baselines, attacker_steps=attacker_steps, progress=progress

@@ -1,12 +1,13 @@
 """From what a user names to a `Scenario`: the paper's network, a file of rooms and devices, or any site."""
 
+import os
 from pathlib import Path
-from typing import Literal, TypeAlias, Unpack
+from typing import TypeAlias, Unpack
 
 import numpy as np
 from msgspec.structs import replace
 
-from feint.api.planning import AnyPlan, ThreatOptions, _deployment, _name, open_board
+from feint.api.planning import AnyPlan, ThreatOptions, open_defence
 from feint.errors import InputError, did_you_mean
 from feint.files.scenario_file import MULTI_DOMAIN, holds_premises, read_premises
 from feint.files.sources import Sources, expand
@@ -17,7 +18,6 @@ from feint.model.scenario import TULAROSA_DECOY_SHARE, Scenario, Weakest
 from feint.model.site import Site
 from feint.model.threat import check_number
 from feint.plan import assessing
-from feint.plan.intruder import describe_intruder
 from feint.respond.sites import scenario_of_site
 from feint.sim.premises import scenario_of_premises
 
@@ -36,7 +36,7 @@ class ScenarioOptions(ThreatOptions, total=False):
     """The command line's options of the same names. The threat's are for a site."""
 
     plan: AnyPlan | None  # Its sampling and decoys are in force.
-    decoys: Literal["present", "absent"] | str | None  # In place of the plan's: one for each host, or none.
+    decoys: str | None  # In place of the plan's: "present" is one for each host, and "absent" none.
     told: bool  # Attackers are told that there may be deception.
     session_steps: int | None
 
@@ -72,7 +72,7 @@ def _scenario(source: AnyScenario, plan: AnyPlan | None, threat: ThreatOptions) 
 
 
 def _files(source: Sources) -> list[Path]:
-    words = [source] if isinstance(source, str) or hasattr(source, "__fspath__") else list(source)
+    words = [source] if isinstance(source, str | os.PathLike) else list(source)
     if len(words) == 1 and not Path(words[0]).is_file():
         if str(words[0]).lower() == PAPERS_SCENARIO:
             return [MULTI_DOMAIN]
@@ -84,10 +84,7 @@ def _files(source: Sources) -> list[Path]:
 def _site_scenario(
     network: Sources | Site, name: str, plan: AnyPlan | None, options: ThreatOptions
 ) -> Scenario:
-    deployment = Deployment() if plan is None else _deployment(plan)
-    board, threat = open_board(network, options, sampling=bool(deployment.sampling))
-    intruder = describe_intruder(threat, decoys=bool(deployment.decoys), rotation=deployment.rotation)
-    defence = assessing.defence_of(board, deployment, _name(plan, "--plan"))
+    board, intruder, defence = open_defence(network, Deployment() if plan is None else plan, options)
     sampling = board.samplers.node_weights(defence.rates, intruder.strength, board.game.size)
     decoys = np.zeros_like(sampling)
     if defence.decoys is not None:

@@ -6,7 +6,7 @@ from feint.api.scenarios import PAPERS_SCENARIO, AnyScenario, ScenarioOptions, l
 from feint.envs.batched import BatchedTaskEnv
 from feint.envs.single import TaskEnv
 from feint.model.scenario import Scenario
-from feint.respond.players import Player, ScriptedAttacker
+from feint.respond.players import Player, usual_attacker
 from feint.respond.tasks import Defending, defending
 from feint.sim.tables import tables_of
 from feint.sim.views import defender_features
@@ -15,21 +15,21 @@ from feint.sim.views import defender_features
 class _Named:
     """`action_names` and `observation_names` say what each number means."""
 
-    def _task(self, scenario: Scenario, attacker: Player | None) -> Defending:
+    def _task(self, scenario: Scenario, opponent: Player | None) -> Defending:
         self.scenario = scenario
         self.action_names, self.observation_names = scenario.defender_actions, defender_features(scenario)
-        return defending(tables_of(scenario), [attacker or ScriptedAttacker()])
+        return defending(tables_of(scenario), [opponent or usual_attacker(scenario)])
 
 
 class DefendingEnv(TaskEnv, _Named):
     def __init__(
         self,
         scenario: AnyScenario = PAPERS_SCENARIO,
-        attacker: Player | None = None,
+        opponent: Player | None = None,
         render_mode: None = None,
         **options: Unpack[ScenarioOptions],
     ) -> None:
-        super().__init__(self._task(load_scenario(scenario, **options), attacker))
+        super().__init__(self._task(load_scenario(scenario, **options), opponent))
 
 
 class BatchedDefendingEnv(BatchedTaskEnv, _Named):
@@ -37,8 +37,8 @@ class BatchedDefendingEnv(BatchedTaskEnv, _Named):
         self,
         num_envs: int = 1024,
         scenario: AnyScenario = PAPERS_SCENARIO,
-        attacker: Player | None = None,
+        opponent: Player | None = None,
         render_mode: None = None,
         **options: Unpack[ScenarioOptions],
     ) -> None:
-        super().__init__(self._task(load_scenario(scenario, **options), attacker), num_envs)
+        super().__init__(self._task(load_scenario(scenario, **options), opponent), num_envs)

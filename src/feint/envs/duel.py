@@ -2,7 +2,6 @@
 
 from typing import Any, Unpack
 
-import jax.numpy as jnp
 import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv, ParallelEnv
@@ -10,7 +9,7 @@ from pettingzoo.utils import parallel_to_aec
 
 from feint.api.scenarios import PAPERS_SCENARIO, AnyScenario, ScenarioOptions, load_scenario
 from feint.envs.stepper import Stepper, checked_actions
-from feint.respond.tasks import Duel
+from feint.respond.tasks import duelling
 from feint.rl.task import observation_size
 from feint.sim.tables import tables_of
 from feint.sim.terms import ATTACKER_WEIGHTS, DEFENDER_WEIGHTS
@@ -29,7 +28,7 @@ class DuelEnv(ParallelEnv):  # type: ignore[misc]
 
     def __init__(self, scenario: AnyScenario = PAPERS_SCENARIO, **options: Unpack[ScenarioOptions]) -> None:
         self.scenario = game = load_scenario(scenario, **options)
-        task = Duel(tables_of(game), jnp.array(DEFENDER_WEIGHTS))
+        task = duelling(tables_of(game))
         self.possible_agents, self.agents = [DEFENDER, ATTACKER], list[str]()
         self.action_names = {DEFENDER: game.defender_actions, ATTACKER: game.attacker_actions}
         self._split = len(defender_features(game))

@@ -1,5 +1,6 @@
 """A scenario of rooms, devices, services, rules, passwords and files, in YAML or JSON."""
 
+import json
 import re
 from pathlib import Path
 
@@ -12,13 +13,14 @@ from feint.model.premises import Premises
 
 MULTI_DOMAIN = Path(__file__).with_name("multi-domain.yaml")
 _LIMIT_BYTES = 1 << 20
-_ROOMS_KEY = re.compile(rb'^(?:\xef\xbb\xbf)?rooms\s*:|"rooms"\s*:', re.MULTILINE)
+_ROOMS_KEY = re.compile(r'^rooms\s*:|"rooms"\s*:', re.MULTILINE)
 
 
 def holds_premises(path: Path) -> bool:
     """No site file has the key `rooms`."""
     with open_bytes(path) as stream:
-        return bool(_ROOMS_KEY.search(stream.read(_LIMIT_BYTES)))
+        start = stream.read(_LIMIT_BYTES)
+    return bool(_ROOMS_KEY.search(start.decode(json.detect_encoding(start), errors="ignore")))
 
 
 def read_premises(path: Path) -> Premises:

@@ -1,4 +1,4 @@
-"""A network in the multi-domain paper's terms: rooms, devices, services, firewall rules, passwords and files."""
+"""The multi-domain paper's terms: rooms, devices, services, firewall rules, passwords and files."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable

@@ -9,6 +9,7 @@ from enum import StrEnum
 from msgspec import Struct, structs
 
 from feint.model.actions import Attack, Measure
+from feint.model.conduct import Conduct
 from feint.model.figures import Assumption
 
 MOST_FACTS_ON_A_ROUTE = 30
@@ -78,6 +79,7 @@ class Scenario(Struct, frozen=True):
     attacker_share: float = 0.4
     attack_rate: float = 0.3  # The chance that an attacker's action goes ahead in a step.
     told: bool = False  # Attackers are told that there may be deception.
+    conduct: Conduct | None = None  # A learned intruder, in place of the scripted attacker.
     weakest: Weakest | None = None  # Under a plan.
     assumptions: tuple[Assumption, ...] = ()
     notes: tuple[str, ...] = ()

@@ -8,6 +8,7 @@ import numpy as np
 
 from feint.api.scenarios import load_scenario
 from feint.errors import require_extra
+from feint.model.intervals import mean_estimate
 from feint.model.learned import Point
 from feint.model.response import Score, success_rate
 from feint.papers.claims import Claim, Reproduction, Table
@@ -65,7 +66,8 @@ def reproduce(quick: bool, data: Path | None, seed: int) -> Reproduction:
     return Reproduction(
         "Response: reward randomisation in a multi-domain game",
         "Multiple Domain Cyberspace Attack and Defense Game Based on Reward Randomization Reinforcement"
-        " Learning (arXiv 2205.10990); Informing Autonomous Deception Systems with Cyber Expert Performance Data",
+        " Learning (arXiv 2205.10990); Informing Autonomous Deception Systems with Cyber Expert"
+        " Performance Data",
         [
             _learning_claim(first),
             *(claim for title, runs in protocols.items() for claim in _ranking_claims(title, runs)),
@@ -77,12 +79,12 @@ def reproduce(quick: bool, data: Path | None, seed: int) -> Reproduction:
         ],
         [chart for title, runs in protocols.items() for chart in _charts(title, runs)],
         reconstructed=[
-            "The defender's actions, their costs, its observations and the learners' settings are lost: ours stand in.",
+            "The defender's actions, costs and observations, and the learners' settings, are ours.",
             f"An episode is {STEPS_IN_AN_EPISODE:,} steps: about 100 attackers among 250 users.",
             "On the paper's protocol only randomised DDPG's fine-tuning is counted, so it plays more in all.",
-            "DDPG's action is a mixture of the discrete actions. Randomisation draws a weight for each part of"
-            " the reward, since one factor on the whole would change nothing.",
-            "The Tularosa data are not public. Its conditions are played on the four-room network, with no defender.",
+            "DDPG's action is a mixture of the discrete actions. Randomisation draws a weight for each"
+            " part of the reward, since one factor on the whole would change nothing.",
+            "The Tularosa data are not public. Its conditions are played in the four rooms, undefended.",
         ],
         left_out=[f"All but {episodes} of the paper's {EPISODES} episodes, for speed."] if quick else [],
     )
@@ -93,7 +95,7 @@ def _runs(judge: "Judge", algorithm: str, steps: int) -> Runs:
     from feint.respond.players import Learned
     from feint.respond.scoring import score
 
-    trained = [train_defender(judge.tables, algorithm, judge.seed + n, steps=steps) for n in range(SEEDS)]
+    trained = [train_defender(judge.scenario, algorithm, judge.seed + n, steps=steps) for n in range(SEEDS)]
     scores = [score(judge.play(Learned(one.policy))) for one in trained]
     return Runs(
         NAMES[algorithm],
@@ -120,8 +122,6 @@ def _learning_claim(protocol: list[Runs]) -> Claim:
 
 
 def _ranking_claims(title: str, protocol: list[Runs]) -> list[Claim]:
-    from feint.respond.scoring import mean_estimate
-
     claims = []
     for measure, values, text in (
         (
@@ -142,8 +142,6 @@ def _ranking_claims(title: str, protocol: list[Runs]) -> list[Claim]:
 
 
 def _table(title: str, protocol: list[Runs], baselines: dict[str, Score]) -> Table:
-    from feint.respond.scoring import mean_estimate
-
     rows: list[list[str | float]] = [
         [runs.name, runs.steps, percent(runs.success_rates.mean()), amount(mean_estimate(runs.returns))]
         for runs in protocol

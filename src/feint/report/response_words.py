@@ -43,20 +43,21 @@ def findings(result: Evaluation) -> list[tuple[str, str]]:
     if learned := result.learned_attacker:
         sentence = (
             f"An attacker trained against this defender for {learned.training_steps:,} steps succeeds "
-            f"{share(learned.attack_success_rate)} of the time. Its return is {learned.attacker_return.mean:+.2f}, "
-            f"a gain of {amount(learned.gain)} over the scripted attacker's. A better attacker may exist."
+            f"{share(learned.attack_success_rate)} of the time. Its return is "
+            f"{learned.attacker_return.mean:+.2f}, a gain of {amount(learned.gain)} over the scripted "
+            "attacker's. A better attacker may exist."
         )
         lines.append(("estimate", sentence))
     if exact := result.exact_reply:
         sentence = (
-            f"No attacker's expected return is above {exact.attacker_return:+.2f}, even if it sees every decoy "
-            f"and alert: that is the exact best reply, over {count(exact.states, 'state')}."
+            f"No attacker's expected return is above {exact.attacker_return:+.2f}, even if it sees every "
+            f"decoy and alert: that is the exact best reply, over {count(exact.states, 'state')}."
         )
         lines.append(("proven", sentence))
     if weakest := result.weakest_route:
         sentence = (
-            f"The plan's sampling and decoys miss {share(weakest.simulated)} of attackers on the weakest route, "
-            f"{' > '.join(weakest.route)}. feint assess gives {percent(weakest.assessed)}."
+            f"The plan's sampling and decoys miss {share(weakest.simulated)} of attackers on the weakest "
+            f"route, {' > '.join(weakest.route)}. feint assess gives {percent(weakest.assessed)}."
         )
         lines.append(("estimate", sentence))
     return lines

@@ -62,7 +62,7 @@ def best_reply(tables: Tables, defender: Player, most_outcomes: int = MOST_OUTCO
 
 
 class _Game:
-    """The states met so far, without their clocks, and all that can follow each move: a state and a defence."""
+    """The states met so far, less their clocks, and all that can follow each move (a state and a defence)."""
 
     def __init__(self, tables: Tables, blind: bool, most_outcomes: int) -> None:
         self.tables, self.blind, self.most_outcomes = tables, blind, most_outcomes
@@ -106,7 +106,7 @@ class _Game:
         return np.bincount(self._play, weighted, len(self._moves) * self.attacks).reshape(-1, self.attacks)
 
     def _expand(self, states: np.ndarray, defences: np.ndarray, first_move: int) -> None:
-        """Every throw of the dice once: from each throw come those that turn one later die from its first face."""
+        """Each throw of the dice once: from a throw come those that turn one later die off its first face."""
         plays = np.arange(len(states) * self.attacks)
         faces, last_turned = np.zeros((len(plays), len(Die)), np.int16), np.full(len(plays), -1)
         while len(plays):

@@ -4,13 +4,14 @@ from collections.abc import Callable
 
 from msgspec import structs
 
+from feint.model.intervals import mean_estimate
 from feint.model.response import Evaluation, LearnedAttack, WeakestRoute
 from feint.model.scenario import Scenario
 from feint.respond.exact import best_reply
 from feint.respond.learning import train_attacker
-from feint.respond.players import Called, Learned, Player, ScriptedAttacker, always, at_random
+from feint.respond.players import Called, Learned, Player, ScriptedAttacker, always, at_random, usual_attacker
 from feint.respond.rule import Layout
-from feint.respond.scoring import attacker_returns, mean_estimate, score, share_estimate
+from feint.respond.scoring import attacker_returns, score, share_estimate
 from feint.respond.sessions import Sessions, play
 from feint.respond.story import tell
 from feint.respond.tuning import tuned_rule
@@ -24,7 +25,7 @@ class Judge:
 
     def __init__(self, scenario: Scenario, episodes: int, seed: int, attacker: Player | None = None) -> None:
         self.scenario, self.episodes, self.seed = scenario, episodes, seed
-        self.attacker = attacker or ScriptedAttacker()
+        self.attacker = attacker or usual_attacker(scenario)
         self.tables = tables_of(scenario)
 
     def baseline(self, name: str) -> Player:

@@ -8,13 +8,14 @@ from msgspec.structs import replace
 
 from feint.files.policy_file import read_checkpoint, write_checkpoint
 from feint.model.learned import Checkpoint, Run
-from feint.respond.players import Learned, Player, ScriptedAttacker
+from feint.model.scenario import Scenario
+from feint.respond.players import Learned, Player, usual_attacker
 from feint.respond.tasks import attacking, defending
 from feint.rl.learner import Learner
 from feint.rl.policy import Policy
 from feint.rl.task import Task
 from feint.rl.training import Trained, learner_named, train
-from feint.sim.tables import Tables
+from feint.sim.tables import Tables, tables_of
 
 SETTINGS: dict[str, dict[str, Any]] = {
     "ppo": {"steps": 16_000_000},
@@ -39,7 +40,7 @@ def train_attacker(tables: Tables, defender: Player, seed: int, steps: int | Non
 
 
 def train_defender(
-    tables: Tables,
+    scenario: Scenario,
     algorithm: str,
     seed: int,
     *,
@@ -72,8 +73,9 @@ def train_defender(
             checkpoint_every_s=5,
         )
 
+    tables, usual = tables_of(scenario), usual_attacker(scenario)
     learner = defender_learner(algorithm, steps=steps)
-    policy, run = stage("defender", defending(tables), learner, 0)
+    policy, run = stage("defender", defending(tables, [usual]), learner, 0)
     pool: list[Player] = []
     for number in range(1, attackers + 1):
         task = attacking(tables, Learned(policy))
@@ -82,7 +84,7 @@ def train_defender(
         )
         absent = attackers - number  # Stand-ins keep the task's shape, and so its compiled code.
         shares = [1 / (number + 1)] * (number + 1) + [0.0] * absent
-        mixed = defending(tables, [ScriptedAttacker(), *pool, *pool[:1] * absent], shares)
+        mixed = defending(tables, [usual, *pool, *pool[:1] * absent], shares)
         shorter = defender_learner(algorithm, steps=max(round(learner.steps * _LATER_ROUNDS_SHARE), 1))
         name = f"defender {number + 1}"
         policy, later = stage(name, mixed, shorter, 2 * number, policy)

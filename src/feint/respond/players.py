@@ -14,6 +14,7 @@ from jax import Array
 
 from feint.errors import InputError
 from feint.model.actions import Attack
+from feint.model.scenario import Scenario
 from feint.rl.network import forward
 from feint.rl.policy import Policy
 from feint.sim.terms import Lead
@@ -72,11 +73,11 @@ class Blind(Strategy):
 
 
 def always(action: int, actions: int) -> Blind:
-    return Blind(*jax.device_put((np.int32(action), np.int32(1))), actions)
+    return Blind(first=jnp.int32(action), count=jnp.int32(1), actions=actions)
 
 
 def at_random(actions: int) -> Blind:
-    return Blind(*jax.device_put((np.int32(0), np.int32(actions))), actions)
+    return Blind(first=jnp.int32(0), count=jnp.int32(actions), actions=actions)
 
 
 class Learned(Strategy):
@@ -99,6 +100,20 @@ class ScriptedAttacker(Certain):
         action = jnp.where(view.lead[Lead.services] > 0, Attack.vuln_search, action)
         action = jnp.where(view.lead[Lead.nothing] + view.lead[Lead.address] > 0, Attack.active_recon, action)
         return jnp.where(view.told * view.remote > view.checked, Attack.explore_service, action)
+
+
+class ProfiledAttacker(Strategy):
+    """Acts as a learned intruder would."""
+
+    table: Array  # [last step or not, lead, attack]
+
+    def chances(self, observation: Array) -> Array:
+        view = AttackerView.of(observation)
+        return view.lead @ jnp.where(view.last > 0, self.table[1], self.table[0])
+
+
+def usual_attacker(scenario: Scenario) -> Player:
+    return ProfiledAttacker(jnp.array(scenario.conduct.chances)) if scenario.conduct else ScriptedAttacker()
 
 
 class Calls:

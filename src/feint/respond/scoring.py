@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from scipy.special import stdtrit
 
 from feint.model.figures import Estimate
+from feint.model.intervals import mean_estimate
 from feint.model.response import Score
 from feint.respond.sessions import Sessions
 from feint.sim.terms import ATTACKER_WEIGHTS, DEFENDER_WEIGHTS, PARTS, Outcome
@@ -28,13 +28,6 @@ def score(sessions: Sessions) -> Score:
 
 def attacker_returns(sessions: Sessions) -> np.ndarray:
     return sessions.returns(ATTACKER_WEIGHTS)[sessions.hostile]
-
-
-def mean_estimate(samples: np.ndarray) -> Estimate:
-    """Student's interval, from two samples or more."""
-    mean, count = float(samples.mean()), len(samples)
-    margin = float(stdtrit(count - 1, 0.975) * samples.std(ddof=1)) / math.sqrt(count)
-    return Estimate(mean, mean - margin, mean + margin)
 
 
 def share_estimate(hits: np.ndarray) -> Estimate:

@@ -49,7 +49,7 @@ class Turn(NamedTuple):
 def play(
     tables: Tables, defender: Player, attacker: Player, sessions: int, seed: int, attacker_share: float
 ) -> Sessions:
-    """Exactly that share of the users are attackers. The same seed deals every pair of players the same luck."""
+    """Exactly that share of the users are attackers. One seed deals all players the same luck."""
     index = np.arange(-(-sessions // BATCH) * BATCH + 1)
     hostile = np.diff(np.ceil(index * attacker_share - 1e-9)) > 0
     columns = (session_keys(len(hostile), seed), hostile, index[:-1] < sessions)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -34,10 +35,7 @@ class Defending(Task):
     attackers: tuple[Player, ...]
     shares: Array
     weights: Array
-
-    @property
-    def actions(self) -> int:
-        return len(self.tables.actions.cost)
+    actions: int = eqx.field(static=True)
 
     def reset(self, key: Array) -> Match:
         opponent = (jnp.cumsum(self.shares)[:-1] <= Luck(key).uniform(OPPONENT_DRAW)).sum()
@@ -61,10 +59,7 @@ class Attacking(Task):
     tables: Tables
     defender: Player
     weights: Array
-
-    @property
-    def actions(self) -> int:
-        return self.tables.attacks
+    actions: int = eqx.field(static=True)
 
     def reset(self, key: Array) -> State:
         return reset(self.tables, key, attacker_share=1.0)
@@ -85,10 +80,7 @@ class Duel(Task):
 
     tables: Tables
     weights: Array
-
-    @property
-    def actions(self) -> int:
-        return len(self.tables.actions.cost) * self.tables.attacks
+    actions: int = eqx.field(static=True)
 
     def reset(self, key: Array) -> State:
         return reset(self.tables, key)
@@ -109,13 +101,25 @@ def defending(
     weights: Sequence[float] = terms.DEFENDER_WEIGHTS,
 ) -> Defending:
     """`weights` are on the reward's parts, which `terms.PARTS` names."""
-    return Defending(tables, tuple(attackers), _array(shares), _array(weights))
+    return Defending(
+        tables=tables,
+        attackers=tuple(attackers),
+        shares=_array(shares),
+        weights=_array(weights),
+        actions=tables.defences,
+    )
 
 
 def attacking(
     tables: Tables, defender: Player, weights: Sequence[float] = terms.ATTACKER_WEIGHTS
 ) -> Attacking:
-    return Attacking(tables, defender, _array(weights))
+    return Attacking(tables=tables, defender=defender, weights=_array(weights), actions=tables.attacks)
+
+
+def duelling(tables: Tables) -> Duel:
+    return Duel(
+        tables=tables, weights=_array(terms.DEFENDER_WEIGHTS), actions=tables.defences * tables.attacks
+    )
 
 
 def _array(numbers: Sequence[float]) -> Array:

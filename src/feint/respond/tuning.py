@@ -8,7 +8,7 @@ from msgspec.structs import astuple, replace
 from feint.files.scenario_file import MULTI_DOMAIN, read_premises
 from feint.model.actions import Measure
 from feint.model.scenario import Scenario
-from feint.respond.players import ScriptedAttacker
+from feint.respond.players import usual_attacker
 from feint.respond.rule import DEPTHS, ORDERS, Layout, Order, Rule
 from feint.respond.sessions import BATCH, play
 from feint.sim.premises import scenario_of_premises
@@ -78,12 +78,13 @@ def tuned_rule(scenario: Scenario, tables: Tables) -> Rule:
 def tune(
     scenario: Scenario, tables: Tables, effort: Effort, start: Rule | None = None, seed: int = 0
 ) -> Rule:
-    """The best rule found against the scripted attacker. It uses luck that no evaluation's seed gives."""
+    """The best rule found against the usual attacker. It uses luck that no evaluation's seed gives."""
     layout, random, names = Layout(scenario), np.random.default_rng([seed, 1]), scenario.defender_actions
+    attacker = usual_attacker(scenario)
 
     def scores(rules: list[Rule], sessions: int) -> np.ndarray:
         luck, share = int(random.integers(2**32, 2**63)), scenario.attacker_share
-        played = (play(tables, layout.defender(r), ScriptedAttacker(), sessions, luck, share) for r in rules)
+        played = (play(tables, layout.defender(r), attacker, sessions, luck, share) for r in rules)
         return np.array([one.returns(DEFENDER_WEIGHTS).mean() for one in played])
 
     mean, spread = np.array(_WEIGHTS + _ORDER * ORDERS).T

@@ -67,7 +67,7 @@ class Luck:
         return (word >> 8).astype(jnp.int32).astype(jnp.float32) * 2.0**-24
 
     def roll(self, die: int, chance: ArrayLike, when: ArrayLike = True) -> Array:
-        return once(when & (self.uniform(die) < chance))
+        return once((self.uniform(die) < chance) & when)
 
     def pick(self, die: int, sides: int, when: ArrayLike = True) -> Array:
         return once(jnp.minimum((self.uniform(die) * sides).astype(jnp.int32), sides - 1) * when)

@@ -24,6 +24,7 @@ class Deed(NamedTuple):
     dropped: Array  # Its connection was reset.
     on_decoy: Array
     refused: Array  # It lacked something that it believed it held.
+    learned: Array  # Its lead rose.
     gained: Array  # It did the step.
     fooled: Array  # It believes that it did the step, and did not.
     trapped: Array  # A decoy, a phantom or a planted credential raised its alarm.
@@ -105,7 +106,11 @@ def intrude(
         setbacks=jnp.minimum(notes.setbacks + setback, terms.MOST_SETBACKS),
         idle=jnp.where(contact, 0, jnp.minimum(notes.idle + 1, terms.LONGEST_QUIET)),
     )
-    return after, noted, Deed(contact, dropped, on_decoy, refused, gained, fooled, trapped)
+    return (
+        after,
+        noted,
+        Deed(contact, dropped, on_decoy, refused, lead > before.lead, gained, fooled, trapped),
+    )
 
 
 def _take_aim(aim: Array, step: StepRow, on: InForce, dice: Dice, looks: Array) -> Array:

@@ -14,17 +14,20 @@ def scenario_of_premises(premises: Premises, name: str) -> Scenario:
     """One route for each file and each console that an attacker can sit at."""
     open_rooms = [room.id for room in premises.rooms if not room.locked]
     in_reach = [device for device in premises.devices if device.room in open_rooms]
-    seats = [device for device in in_reach if device.console]
-    plans = {
-        seat.id if seat else "foot": _possible_steps(premises, in_reach, seat) for seat in seats or [None]
-    }
+    plans = {seat.id: _possible_steps(premises, in_reach, seat) for seat in in_reach if seat.console}
+    plans = plans or {"foot": _possible_steps(premises, in_reach, None)}
     dearest = max(premises.files.values())
     files = sorted(premises.files, key=premises.files.__getitem__, reverse=True)
     routes = [
-        Route(f"to {file} by {seat}", _needed_for(file, steps), share, share)
+        Route(
+            f"to {file} by {seat}",
+            _needed_for(file, steps),
+            premises.files[file] / dearest,
+            premises.files[file],
+        )
         for file in files
         for seat, steps in plans.items()
-        if any(file in step.gives for step in steps) and (share := premises.files[file] / dearest)
+        if any(file in step.gives for step in steps)
     ]
     served = {service.device for service in premises.services}
     places = [d.id for d in premises.devices if d.console or d.holds or d.id in served] or [

@@ -58,7 +58,9 @@ def advance(tables: Tables, state: State, defence: Array, attack: Array, dice: D
             terms.DAMAGE * wins * look_up(tables.values, intrusion.route),
             terms.CAPTURE * caught,
             terms.TIME_OUT * (outcome == Outcome.time_out),
-            terms.ATTACK_COST * (attack != Attack.do_nothing),
+            look_up(
+                tables.attack_costs, step.last.astype(int), attack, jnp.where(deed.gained, 2, deed.learned)
+            ),
             action.cost,
             action.harm * ~intrusion.hostile,
         ]

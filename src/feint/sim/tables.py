@@ -51,6 +51,7 @@ class Tables(eqx.Module):
     revokes: Array  # [route, defender's action]: bits.
     values: Array  # [route]
     deal: Array  # Routes, each as often as it is to be dealt.
+    attack_costs: Array  # [last step or not, attack, result]: `Conduct` says what the results are.
     attacker_share: Array
     attack_rate: Array
     told: Array
@@ -58,6 +59,10 @@ class Tables(eqx.Module):
     facts: int = eqx.field(static=True)
     route_choices: int = eqx.field(static=True)
     horizon: int = eqx.field(static=True)
+
+    @property
+    def defences(self) -> int:
+        return len(self.actions.cost)
 
     @property
     def attacks(self) -> int:
@@ -105,6 +110,7 @@ def tables_of(scenario: Scenario) -> Tables:
         revokes=_array(revokes),
         values=_array([route.value for route in scenario.routes]),
         deal=_array(_deal([route.weight for route in scenario.routes])),
+        attack_costs=_array(_attack_costs(scenario)),
         places=len(places),
         facts=facts,
         route_choices=len(scenario.attacker_actions) - len(Attack),
@@ -113,6 +119,13 @@ def tables_of(scenario: Scenario) -> Tables:
         attack_rate=_array(scenario.attack_rate),
         told=_array(scenario.told),
     )
+
+
+def _attack_costs(scenario: Scenario) -> np.ndarray:
+    conduct = scenario.conduct
+    costs = -np.array(conduct.rewards) if conduct else np.full((2, len(Attack), 3), terms.ATTACK_COST)
+    costs[:, Attack.do_nothing] = 0
+    return costs
 
 
 def _fact_bits(route: Route) -> dict[str, int]:

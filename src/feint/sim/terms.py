@@ -47,13 +47,13 @@ class Outcome(IntEnum):
     honest = 4
 
 
-# The parts of the reward are amounts, never negative. Each side's reward is its weights times the parts.
+# Each side's reward is its weights times the parts.
 PARTS = ("damage", "capture", "time_out", "attack_cost", "defence_cost", "harm")
 DEFENDER_WEIGHTS = (-1.0, 1.0, 0.0, 1.0, -1.0, -1.0)
 ATTACKER_WEIGHTS = (1.0, -1.0, -1.0, -1.0, 1.0, 1.0)
 DAMAGE, CAPTURE, TIME_OUT = 10.0, 10.0, 5.0
 
-ATTACK_COST = 0.02  # Of each action that goes ahead.
+ATTACK_COST = 0.02  # Of each action that goes ahead, unless the scenario has a learned reward.
 # What an action costs to carry out, and its harm when the user is honest.
 MEASURE_PRICES = {
     Measure.do_nothing: (0.0, 0.0),
