@@ -14,7 +14,7 @@ from scipy.sparse import block_array, csr_array, eye_array, kron
 
 
 def least_risk(
-    site: dict, strength: float, budget: float, rates: range | None = None, seconds: float = 600
+    site: dict, strength: float, budget: float, rates: list[int] | None = None, seconds: float = 600
 ) -> float:
     """With any real rates; or, as an integer program, with one of `rates` or none on each switch."""
     nodes = site["nodes"]

@@ -31,7 +31,7 @@ class Moves:
 def pivots(links: csr_array, allows: Indices, open_segments: list[list[int]], switches: Mask) -> Moves:
     """A crossing picks up the weight of the `switches` on it. With none marked, the links do not matter."""
     size = links.shape[0]
-    plug_of, plugs = _plugs(links) if switches.any() else (np.zeros(size, np.intp), [()])
+    plug_of, plugs = _plugs(links if switches.any() else csr_array(links.shape))
     tails, heads, ends = allows[:, 0].tolist(), allows[:, 1].tolist(), [plug_of[allows]]
     hubs: list[tuple[int, int]] = []
     next_node = size

@@ -83,4 +83,6 @@ def solve(question: Question, whole: bool, branches: int | None, clock: Clock) -
     climbed = np.clip(result.x[len(used) :], 0, 1)
     if not whole:
         return to_weight @ climbed
-    return np.bincount(owner, np.where(is_whole, climbed.round(), climbed) * np.concatenate(gains), len(used))
+    bought = np.zeros(len(used))
+    np.add.at(bought, owner, np.where(is_whole, climbed.round(), climbed) * np.concatenate(gains))
+    return bought

@@ -16,6 +16,8 @@ from feint.routes.ladders import real_ladders
 from feint.routes.network import flow_network
 from feint.routes.program import Program
 
+_LARGE_ARCS = 20_000  # From here on, a solve that is not by cuts takes seconds.
+
 
 @dataclass(frozen=True)
 class Relaxed:
@@ -30,6 +32,8 @@ class Relaxation:
         self.game, self.controls, self.fixed, self.clock = game, controls, fixed, clock
         self.goal = Goal(game, fixed, controls.added_to(fixed, controls.caps))
         self._network = None if game.hops else flow_network(game, controls, fixed)
+        self.is_large = len(game.tails) > _LARGE_ARCS
+        self.solved: dict[float, Floats] = {}  # By level: what took a whole solve.
         self._cuts = None
         if self._network and not self._network.fixed.any() and self.goal.coverable.any():
             self._cuts = NestedCuts(self._network, controls, self.goal.logs, self.goal.coverable)
@@ -38,6 +42,7 @@ class Relaxation:
         """The same problem under other caps. It shares the cuts, which do not depend on them."""
         other = copy.copy(self)
         other.__dict__.pop("_program", None)
+        other.solved = {}
         other.controls = replace(self.controls, caps=caps)
         other.goal = Goal(self.game, self.fixed, other.controls.added_to(self.fixed, caps))
         return other
@@ -46,29 +51,36 @@ class Relaxation:
         """The cheapest weights that reach `level`; None if time ran out."""
         if (weights := self.by_cuts(level)) is not None:
             return weights
-        if self._network:
-            return cheapest_weights(self._network, self.controls, self.goal.demands(level))
-        answer = self._program.meet(self.goal.demands(level))
-        return None if isinstance(answer, Refusal) else answer
+        if level not in self.solved:
+            demands = self.goal.demands(level)
+            if self._network:
+                self.solved[level] = cheapest_weights(self._network, self.controls, demands)
+            elif not isinstance(answer := self._program.meet(demands), Refusal):
+                self.solved[level] = answer
+        return self.solved.get(level)
 
     def by_cuts(self, level: float) -> Floats | None:
         """The same at almost no cost in time, or None where the cuts are not exact."""
         weights = self._cuts.weights(level) if self._cuts else None
         return weights if weights is not None and (weights <= self.controls.caps).all() else None
 
-    def best(self, budget: float, precision: float = 1e-9) -> Relaxed:
+    def best(self, budget: float, *, roughly: bool = False) -> Relaxed:
         """The cost of a level is piecewise linear, so secants find the budget's level in a few steps."""
         goal, fitting = self.goal, np.zeros(len(self.controls.nodes))
         if budget <= 0 or not goal.coverable.any():
             return Relaxed(fitting, goal.top)
-        proven = goal.bottom
+        proven, precision = goal.bottom, 1e-3 if roughly or self.is_large else 1e-9
         level = max(self._cuts.level(budget) if self._cuts else goal.top - 1, proven)
         last = above = (goal.top, 0.0)
         below = None
         while (weights := self.cheapest(level)) is not None:
             cost = float(weights @ self.controls.prices)
-            if abs(cost - budget) <= precision * budget or (cost < budget and level <= proven):
-                return Relaxed(weights * (budget / max(cost, budget)), level)
+            if cost < budget and level <= proven:
+                return Relaxed(weights, level)
+            if abs(cost - budget) <= precision * budget:
+                # Cost is convex, so what is left over buys no more than it would at the mean price so far.
+                lowest = goal.top - (goal.top - level) * max(1, budget / cost)
+                return Relaxed(weights * min(1, budget / cost), lowest)
             if cost < budget:
                 above, fitting = (level, cost), weights
             else:

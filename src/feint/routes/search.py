@@ -75,7 +75,7 @@ def spend_rest(
     hopeful, everything = goal.open(kept.weights), np.arange(len(bought))
     for _ in range(replies):
         if helping is None:
-            if not hopeful.any() or step(bought, everything)[1].min() > left:
+            if not hopeful.any() or step(bought, everything)[1].min(initial=np.inf) > left:
                 break
             helping = int(np.argmax(np.where(hopeful, goal.logs - kept.weights, -np.inf)))
         on_route = control_of[reply.route(helping)]

@@ -30,7 +30,8 @@ def swap_search(question: Question, start: Floats) -> Floats | None:
         """For each control moved alone: the fall in weighted shortfall, and the extra cost."""
         change = (weight[every, to] - weight[every, rung])[control] * times
         fall = np.maximum(short, 0)[row] - np.maximum(short[row] - change, 0)
-        return np.bincount(control, fall * urgency[row], len(every)), cost[every, to] - cost[every, rung]
+        falls = np.bincount(control, fall * urgency[row], len(every)).astype(float)
+        return falls, cost[every, to] - cost[every, rung]
 
     for swap in range(min(_MOST_SWAPS, 15 * len(weights) + 2 * int(rung.sum()))):
         short = needs - routes @ weight[every, rung]

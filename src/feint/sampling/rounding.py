@@ -5,6 +5,8 @@ So, while the plan is still short of the bound: keep the coarse rates and plan a
 over; ask the integer program; and hand out the rest step by step.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from feint.routes.game import Floats, Indices, Mask
@@ -23,7 +25,7 @@ _ALL_CANDIDATES = (
 _MOST_CANDIDATES = 400
 _MOST_RUNGS = 16
 _STEP = 0.02
-_EFFORT = Effort(branches=100, solves=40)
+_EFFORT = Effort(branches=100, solves=25)
 
 
 class Rounding:
@@ -75,8 +77,20 @@ class Rounding:
             weights[kept] = self.strength / rates[kept]
             held, free = self.samplers.only(kept), self.samplers.only(~kept)
             fixed = self.fixed + held.node_weights(rates[kept], self.strength, self.game.size)
-            rest = Relaxation(self.game, free.controls(self.strength), fixed, self.relaxation.clock)
-            weights[~kept] = rest.best(self.budget - held.cost(rates[kept]), precision=1e-3).weights
+            weights[~kept] = self._replanned(free, fixed, self.budget - held.cost(rates[kept]))
+
+    def _replanned(self, free: Samplers, fixed: Floats, budget: float) -> Floats:
+        game = self.game
+        if (
+            self.relaxation.is_large
+        ):  # Count every route as light as its target's lightest, so that cuts serve.
+            logs = self.goal.logs - best_reply(game, fixed).weights
+            game, fixed = (
+                replace(game, values=np.exp(np.maximum(logs - logs.max(), -600))),
+                np.zeros(game.size),
+            )
+        relaxation = Relaxation(game, free.controls(self.strength), fixed, self.relaxation.clock)
+        return relaxation.best(budget, roughly=True).weights
 
     def _ask_the_program(self, proven: float) -> None:
         if not (candidates := self.candidates()).any():

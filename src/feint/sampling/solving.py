@@ -10,7 +10,7 @@ from feint.routes.game import Floats, RouteGame
 from feint.routes.goal import Clock
 from feint.routes.relaxed import Relaxation
 from feint.sampling.rates import Samplers, real_rates
-from feint.sampling.rounding import Rounding
+from feint.sampling.rounding import NEAR_ENOUGH, Rounding
 
 DEFAULT_RISK_SHARE = 0.05
 DEFAULT_FASTEST_RATE = 100
@@ -25,20 +25,23 @@ class Sampling:
 
     def curve(self) -> list[tuple[float, float]]:
         """(samples a second, the least risk to coverable targets), around and past this budget."""
-        relaxation, goal = self.relaxation, self.relaxation.goal
+        relaxation, goal, prices = self.relaxation, self.relaxation.goal, self.relaxation.controls.prices
         if not goal.coverable.any():
             return []
         depth = min(float(np.clip(1.5 * (goal.top - self.proven_level), 4, 8)), goal.top - goal.bottom)
         points = {0.0: goal.top, self.budget: self.proven_level}
         # A point costs nothing where the cuts are exact, and a whole solve elsewhere.
-        stride = 4 if len(relaxation.game.tails) < 20_000 else 8
+        stride = 16 if relaxation.is_large else 4
         for step in range(1, 33):
             level = goal.top - depth * (step / 32) ** 1.5
             weights = relaxation.by_cuts(level)
-            if weights is None and step % stride == 0 and not relaxation.clock.is_short():
-                weights = relaxation.cheapest(level)
             if weights is not None:
-                points[float(weights @ relaxation.controls.prices)] = level
+                points[float(weights @ prices)] = level
+            elif step % stride == stride // 2 and not relaxation.clock.is_short():
+                relaxation.cheapest(level)
+        points |= {
+            float(w @ prices): level for level, w in relaxation.solved.items() if level > goal.top - depth
+        }
         return [(cost, goal.risk(level, coverable_only=True)) for cost, level in sorted(points.items())]
 
 
@@ -55,19 +58,27 @@ def best_sampling(
 
     With no budget: the least sampling that leaves 5% of the coverable risk, or as near as 1 in 100 gets.
     """
-    relaxation = limited = Relaxation(game, samplers.controls(strength), fixed, clock)
+    relaxation = Relaxation(game, samplers.controls(strength), fixed, clock)
     if budget is None:
-        samplers = samplers.no_faster_than(DEFAULT_FASTEST_RATE)
-        limited = relaxation.with_caps(samplers.controls(strength).caps)
-        weights = limited.cheapest(limited.goal.top + math.log(DEFAULT_RISK_SHARE))
-        if weights is None:
-            raise FeintError("the time limit passed before a budget was found; give --samples, or more time")
-        start = samplers.faster(real_rates(weights, strength) * (1 + 1e-9))
-        budget = samplers.cost(start)
-    relaxed = limited.best(budget)
-    rounding = Rounding(limited, samplers, strength, budget)
+        return _least_that_is_enough(relaxation, samplers.no_faster_than(DEFAULT_FASTEST_RATE), strength)
+    relaxed, rounding = relaxation.best(budget), Rounding(relaxation, samplers, strength, budget)
     if start is not None:
         rounding.offer(start)
-    rates = rounding.search(relaxed)
-    proven = relaxed if limited is relaxation else relaxation.best(budget)
-    return Sampling(rates, budget, proven.level, relaxation)
+    return Sampling(rounding.search(relaxed), budget, relaxed.level, relaxation)
+
+
+def _least_that_is_enough(relaxation: Relaxation, samplers: Samplers, strength: float) -> Sampling:
+    """The rates keep to the `samplers`' limits. The bound holds for any rates that the switches can do."""
+    limited = relaxation.with_caps(samplers.controls(strength).caps)
+    level = max(limited.goal.top + math.log(DEFAULT_RISK_SHARE), limited.goal.bottom)
+    weights = limited.cheapest(level)
+    if weights is None:
+        raise FeintError("the time limit passed before a budget was found; give --samples, or more time")
+    rates = samplers.faster(real_rates(weights, strength) * (1 + 1e-6))
+    budget = samplers.cost(rates)
+    raised = budget > (1 + NEAR_ENOUGH) * (weights @ limited.controls.prices)
+    if raised and level > limited.goal.bottom:  # What rounding added may buy a better plan.
+        rounding = Rounding(limited, samplers, strength, budget)
+        rounding.offer(rates)
+        rates = rounding.search(limited.best(budget))
+    return Sampling(rates, budget, relaxation.best(budget).level, relaxation)

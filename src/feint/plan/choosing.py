@@ -1,0 +1,100 @@
+"""Which solver chooses the controls.
+
+Against two threats, decoys are placed for the quiet intruder and then sampling for the loud one. Against one,
+both are chosen together.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from feint.errors import InputError
+from feint.model.plan import DecoyPoint
+from feint.plan.assessing import Defence
+from feint.plan.board import Board
+from feint.plan.intruder import Intruder
+from feint.plan.joint import JointSearch
+from feint.routes.goal import Clock, Goal
+from feint.routes.reply import best_reply
+from feint.routes.whole import DEFAULT_GAP, Placement, Placer
+from feint.sampling.solving import Sampling, best_sampling
+
+ON_RISK = "risk"
+ON_LOUD_RISK = "the loud intruder's risk, given these decoys"
+
+
+@dataclass(frozen=True)
+class Bound:
+    on: str
+    overall: float
+    coverable: float  # Over the targets that a budget can help.
+
+
+@dataclass(frozen=True)
+class Decoys:
+    """The best placement without sampling."""
+
+    placer: Placer
+    budget: int
+    placement: Placement
+
+    def curve(self) -> list[DecoyPoint]:
+        placer, points, units = self.placer, [], None
+        for budget in _curve_budgets(self.budget):
+            # What one more decoy buys is a small difference, so that point gets the closer look.
+            gap = DEFAULT_GAP / 4 if budget == self.budget + 1 else 2 * DEFAULT_GAP
+            found = (
+                self.placement
+                if budget == self.budget
+                else placer.place(budget, gap, start=units, quick=True)
+            )
+            units = found.units
+            risks = best_reply(placer.game, placer.controls.node_weights(units)).risks
+            risk = float(risks[found.coverable].max(initial=0))
+            points.append(DecoyPoint(budget, risk, min(found.coverable_bound, risk)))
+        return points
+
+
+@dataclass(frozen=True)
+class Choice:
+    defence: Defence
+    bound: Bound
+    sampling: Sampling | None
+    decoys: Decoys | None
+
+
+def choose(
+    board: Board, intruder: Intruder, samples: float | None, decoys: int | None, clock: Clock
+) -> Choice:
+    """With no budget of either kind, a sampling budget is assumed."""
+    placed = None if decoys is None else _place(board, intruder, decoys, clock)
+    if placed and not (samples and len(board.samplers.nodes)):
+        bound = Bound(ON_RISK, placed.placement.lower_bound, placed.placement.coverable_bound)
+        return Choice(Defence(board.samplers.even(0), placed.placement.units), bound, None, placed)
+    if placed and decoys and samples and len(intruder.packets) == 1:
+        search = JointSearch(board, placed.placer, intruder.strength, samples, decoys, clock)
+        joint, proven = search.best(placed.placement.units)
+        bound = _bound(ON_RISK, search.goal, proven)
+        return Choice(Defence(joint.sampling.rates, joint.decoys), bound, joint.sampling, placed)
+    units = placed.placement.units if placed else None
+    fixed = Defence(board.samplers.even(0), units).node_weights(board, 0, intruder.alarm)
+    sampling = best_sampling(board.game, board.samplers, intruder.strength, fixed, samples, clock)
+    bound = _bound(ON_LOUD_RISK if decoys else ON_RISK, sampling.relaxation.goal, sampling.proven_level)
+    return Choice(Defence(sampling.rates, units), bound, sampling, placed)
+
+
+def _bound(on: str, goal: Goal, proven_level: float) -> Bound:
+    return Bound(on, goal.risk(proven_level), goal.risk(proven_level, coverable_only=True))
+
+
+def _place(board: Board, intruder: Intruder, decoys: int, clock: Clock) -> Decoys:
+    if decoys and not board.segments.names:
+        cause = "decoys stand beside hosts, and this site has none; add a scan or an asset list"
+        raise InputError(cause, "--decoys")
+    controls = board.segments.controls(intruder.alarm, _curve_budgets(decoys)[-1])
+    placer = Placer(board.game, controls, np.zeros(board.game.size), clock)
+    return Decoys(placer, decoys, placer.place(decoys))
+
+
+def _curve_budgets(decoys: int) -> list[int]:
+    return sorted({0, decoys // 4, decoys // 2, decoys, decoys + 1, decoys + max(2, decoys // 4)})
