@@ -1,5 +1,5 @@
 # The real honeypots, each in an environment of its own, on Debian's Python, which any user can read.
-debian python3-venv iproute2 mount
+debian python3-venv iproute2 mount nftables openssh-client
 for honeypot in "opencanary==0.9.*" "cowrie==3.1.*"; do
     environment="$TOOLS/${honeypot%%=*}"
     if [ ! -e "$environment/installed" ]; then

@@ -1,9 +1,12 @@
 """Starting real servers, waiting for them, and stopping them by process id."""
 
+import ctypes
 import socket
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -53,6 +56,19 @@ class Namespace:
 
     def run(self, *command, **options):
         return run(*self.enter, *command, **options)
+
+    def socket(self, *kind):
+        """A socket stays in the namespace where it was made, so a passing thread makes it there."""
+
+        def make():
+            with Path(f"/proc/{self.pid}/ns/net").open() as namespace:
+                assert ctypes.CDLL(None).setns(namespace.fileno(), 0) == 0
+            made = socket.socket(*kind)
+            made.settimeout(30)
+            return made
+
+        with ThreadPoolExecutor(1) as thread:
+            return thread.submit(make).result()
 
     def running(self, *command, **options):
         return running(*self.enter, *command, **options)

@@ -1,0 +1,1 @@
+"""Decoys in a Kubernetes cluster."""

@@ -1,0 +1,55 @@
+"""Decoys and camouflage for ordinary Linux machines: a folder each, with the script that starts it."""
+
+import ipaddress
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+from feint.deploy.cowrie import cowrie_files, split_listeners
+from feint.deploy.opencanary import opencanary_files
+from feint.deploy.templating import fill
+from feint.model.persona import Camouflage, Persona
+
+_HERE = PurePosixPath(".")
+# What follows twistd, and the system-wide file that the program would read before the folder's own.
+_PROGRAMS = {
+    "opencanary": ("--python decoy.tac", "/etc/opencanaryd/opencanary.conf"),
+    "cowrie": ("cowrie", "/etc/cowrie/cowrie.cfg"),
+}
+
+
+def machine_files(
+    program: str, personas: Sequence[Persona], camouflage: Sequence[Camouflage]
+) -> dict[str, str]:
+    """A decoy keeps its folder from one rotation to the next, and gets new keys and logs inside it."""
+    files = {}
+    for number, persona in enumerate(personas, 1):
+        shell, others = split_listeners(persona)
+        write, listeners = (cowrie_files, shell) if program == "cowrie" else (opencanary_files, others)
+        if listeners:
+            own = write(persona, listeners, _HERE, _state(persona))
+            files |= _folder(f"{program}-{number}", program, persona, own)
+    for number, host in enumerate(camouflage, 1):
+        own = opencanary_files(host, host.listeners, _HERE, _state(host))
+        files |= _folder(f"camouflage-{number}", "opencanary", host, own)
+    return files
+
+
+def _state(face: Persona | Camouflage) -> PurePosixPath:
+    return PurePosixPath("var", face.name)
+
+
+def _folder(name: str, program: str, face: Persona | Camouflage, own: dict[str, str]) -> dict[str, str]:
+    arguments, overriding = _PROGRAMS[program]
+    address = ipaddress.ip_interface(face.address or "")
+    is_new = isinstance(face, Persona) and not address.is_loopback  # A real host has its address already.
+    script = fill(
+        "start.sh",
+        program=program,
+        arguments=arguments,
+        overriding=overriding,
+        state=_state(face),
+        address=address if is_new else "",
+        address_options="nodad" if address.version == 6 else "",
+    )
+    files = own | {"start.sh": script, "egress.nft": fill("egress.nft"), f"{_state(face)}/": ""}
+    return {f"{name}/{file}": text for file, text in files.items()}

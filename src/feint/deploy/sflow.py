@@ -1,0 +1,111 @@
+"""A plan's sampling rates as sFlow settings, and as one ovs-vsctl script for each switch."""
+
+import ipaddress
+import json
+import re
+import shlex
+from urllib.parse import urlsplit
+
+from msgspec import Struct
+
+from feint.deploy.templating import fill
+from feint.errors import InputError, did_you_mean
+from feint.model.plan import Deployment
+from feint.model.site import HOST, Node
+from feint.text import count, listing
+
+SFLOW_PORT = 6343
+SLOWEST_RATE = 2**32 - 1  # The rate is a 32-bit field of every sample.
+
+# Keys in an sFlow row's external_ids.
+OWNER, NODE, BRIDGE, REPLACED = "feint", "feint-node", "feint-bridge", "feint-replaced"
+
+
+class Sampler(Struct, frozen=True):
+    node: str
+    bridge: str
+    one_in: int
+
+
+def bridges_of(plan: Deployment) -> dict[str, str]:
+    """The bridge of each real switch that the plan knows. Where none is named, it is the node's id."""
+    if plan.site is None:
+        return {name: name for name in plan.sampling}
+    return {
+        node.id: node.bridge or node.id for node in plan.site.nodes if node.kind != HOST and not node.assumed
+    }
+
+
+def samplers_of(plan: Deployment, source: str) -> tuple[list[Sampler], list[str]]:
+    """The switches to set, and notes on the others. A rate that a switch cannot take is refused."""
+    nodes = {node.id: node for node in plan.site.nodes} if plan.site else None
+    bridges, samplers, assumed = bridges_of(plan), [], []
+    for name, one_in in plan.sampling.items():
+        if re.search(r"[*?]", name) and name not in (nodes or ()):
+            raise InputError(f'"{name}" can be assessed, not deployed; name each switch', source, "sampling")
+        if nodes is not None and name not in nodes:
+            raise InputError(f'unknown node "{name}"{did_you_mean(name, nodes)}', source, "sampling")
+        if not name or not name.isprintable() or not bridges.get(name, "").isprintable():
+            raise InputError(f'"{name}" cannot name a bridge', source, "sampling")
+        if cause := _unfit(nodes[name] if nodes else Node(name), one_in):
+            raise InputError(cause, source, f"sampling.{name}")
+        if name in bridges:
+            samplers.append(Sampler(name, bridges[name], one_in))
+        else:
+            assumed.append(name)
+    note = (
+        f"Left out: {count(len(assumed), 'switch', 'switches')} that no file showed ({listing(assumed)}). "
+        "The plan's risk holds only once the real ones sample at those rates: add them to the site."
+    )
+    return samplers, [note] if assumed else []
+
+
+def _unfit(node: Node, one_in: int) -> str | None:
+    if node.kind == HOST or not node.can_sample:
+        return "this node cannot sample"
+    if not node.fastest_rate <= one_in <= SLOWEST_RATE:
+        return f"N must be from {node.fastest_rate:,} to {SLOWEST_RATE:,}, not {one_in:,}"
+    if node.powers_of_two and one_in.bit_count() != 1:
+        return f"this switch takes only powers of two, not {one_in:,}"
+    return None
+
+
+def parse_collector(given: str | None) -> str:
+    """`ADDRESS:PORT` as Open vSwitch writes it. The port may be left out."""
+    if given is None:
+        raise InputError(f"say where the samples go, such as 192.0.2.10:{SFLOW_PORT}", "--collector")
+    text = given.strip()
+    try:
+        parts = urlsplit(f"//[{text}]" if text.count(":") > 1 and "[" not in text else f"//{text}")
+        address, port = ipaddress.ip_address(parts.hostname or ""), parts.port
+        if port == 0 or address.is_unspecified or re.search(r"[/?#@%]", text):
+            raise ValueError
+    except ValueError:
+        cause = f'"{given}" is not an IP address and a port, such as 192.0.2.10:{SFLOW_PORT}'
+        raise InputError(cause, "--collector") from None
+    return f"{address if address.version == 4 else f'[{address}]'}:{port or SFLOW_PORT}"
+
+
+def switch_scripts(samplers: list[Sampler], collector: str, agent: str | None, owner: str) -> dict[str, str]:
+    """File name: script. The scripts leave the same mark as `feint apply`, which can therefore undo them."""
+    scripts: dict[str, str] = {}
+    taken: set[str] = set()
+    for number, sampler in enumerate(samplers):
+        stem = re.sub(r"[^A-Za-z0-9_]+", "-", sampler.node).strip("-")[:80] or "switch"
+        stem += f".{number}" if stem.lower() in taken else ""
+        taken.add(stem.lower())
+        marks = {OWNER: owner, NODE: sampler.node, BRIDGE: sampler.bridge}
+        columns = [
+            f"sampling={sampler.one_in}",
+            f"targets={_string(collector)}",
+            f"agent={_string(agent) if agent else '[]'}",
+            *(f"external_ids:{key}={_string(value)}" for key, value in marks.items()),
+        ]
+        scripts[f"{stem}.sh"] = fill(
+            "sflow.sh", bridge=shlex.quote(sampler.bridge), owner=owner, columns=shlex.join(columns)
+        )
+    return scripts
+
+
+def _string(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)

@@ -1,0 +1,50 @@
+"""A folder of exported files, with an index by which the next export removes what is out of date."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from feint.errors import InputError
+from feint.files.output import write_files
+from feint.files.records import read_record, to_json
+
+
+class _Index(Struct):
+    files: list[str]
+
+
+def write_export(
+    folder: Path, target: str, files: Mapping[str, str], contents: Mapping[str, object], *, private: bool
+) -> list[Path]:
+    """Write `files` and the index `feint-TARGET.json`, which lists them beside `contents`.
+
+    A name that ends in a slash is an empty folder. Files that the previous index lists and this one
+    does not are deleted: last rotation's honey file must not outlive it.
+    """
+    index = folder / f"feint-{target}.json"
+    earlier = read_record(index, _Index).files if index.is_file() else []
+    plain = {name: text for name, text in files.items() if not name.endswith("/")}
+    listed = to_json({"files": list(files), **contents})
+    written = write_files(
+        {**{folder / name: text for name, text in plain.items()}, index: listed}, private=private
+    )
+    try:
+        for name in files.keys() - plain.keys():
+            (folder / name).mkdir(parents=True, exist_ok=True)
+        for name in set(earlier) - files.keys():
+            _remove(folder.resolve(), name)
+    except OSError as error:
+        raise InputError(f"cannot be written: {error.strerror}", error.filename) from error
+    return written
+
+
+def _remove(folder: Path, name: str) -> None:
+    path = (folder / name).resolve()
+    if folder in path.parents:
+        if path.is_file():
+            path.unlink()
+        for emptied in (path, *path.parents[: path.parents.index(folder)]):
+            with suppress(OSError):  # It is gone already, or holds something else, such as a log.
+                emptied.rmdir()

@@ -1,0 +1,172 @@
+"""`apply` against a real kube-apiserver and its controllers. With no kubelet, pods stay Pending."""
+
+import json
+from pathlib import Path
+
+import pytest
+from lightkube import Client
+
+from feint.api.deploying import apply, export
+from feint.api.importing import import_site
+from feint.errors import FeintError
+from feint.files.networks.reading import read_site
+from tests.deploy.cluster_rules import check_decoys
+from tests.deploy.control_plane import control_plane
+from tests.deploy.plans import DAILY, write_plan
+from tests.deploy.processes import wait_for
+from tests.support import feint
+
+SHOP = Path(__file__).with_name("shop.yaml")
+KINDS = "namespaces,networkpolicies,configmaps,services,deployments,replicasets,pods"
+OURS = "--selector=app.kubernetes.io/managed-by=feint"
+MARCH, JUNE = "2027-03-01", "2027-06-01"
+
+
+@pytest.fixture(scope="module")
+def running_plane(tmp_path_factory):
+    controllers = ("deployment", "replicaset", "garbagecollector", "serviceaccount", "namespace")
+    with control_plane(tmp_path_factory.mktemp("cluster"), controllers) as plane:
+        plane.kubectl("apply", "-f", SHOP)
+        wait_for(lambda: len(plane.get("replicasets")) == 6, "the controllers to start")
+        yield plane
+
+
+@pytest.fixture
+def plane(running_plane):
+    yield running_plane
+    apply(kubeconfig=running_plane.kubeconfig, undo=True, confirm=True)
+
+
+def shop_plan(folder, **decoys):
+    return write_plan(folder, decoys=decoys, rotation=DAILY, site=read_site(SHOP).site)
+
+
+def applied(plane, *arguments):
+    return feint("apply", *arguments, "--kubeconfig", plane.kubeconfig, "--json").json
+
+
+def state(plane):
+    """Each object and what it says, less what controllers keep writing."""
+    return {
+        (each["kind"], each["metadata"].get("namespace"), each["metadata"]["name"]): (
+            each["metadata"]["uid"],
+            each["metadata"].get("labels"),
+            each.get("spec"),
+            each.get("data"),
+        )
+        for each in plane.get(KINDS)
+    }
+
+
+def imported(plane, path):
+    import_site(output=path, kubeconfig=plane.kubeconfig)
+    return read_site(path).site
+
+
+def pods_of(plane, personas):
+    """Waits until the only pods are the decoys'. The real workloads' pods fail Pod Security; these pass."""
+    names = sorted(persona.name for persona in personas)
+
+    def running():
+        return sorted(pod["metadata"]["name"].rsplit("-", 2)[0] for pod in plane.get("pods"))
+
+    wait_for(lambda: running() == names, f"the pods of {names}")
+
+
+def test_the_life_of_a_deployment(plane, tmp_path):
+    plan = shop_plan(tmp_path, shop=2, data=1, free=2)
+    before, site = state(plane), imported(plane, tmp_path / "before.json")
+    listed = applied(plane, plan, "--at", MARCH)
+    assert {change["action"] for change in listed["changes"]} == {"create"}
+    assert state(plane) == before
+
+    seen = []
+    for at in (MARCH, JUNE):
+        assert applied(plane, plan, "--at", at, "--yes")["applied"]
+        personas = export(plan, "kubernetes", tmp_path, at=at).personas
+        pods_of(plane, personas)
+        imitated = {persona.name: persona.imitates for persona in personas}
+        check_decoys(site, imported(plane, tmp_path / "after.json"), imitated)
+        standing = state(plane)
+        assert applied(plane, plan, "--at", at, "--yes")["changes"] == []
+        assert state(plane) == standing
+        seen.append(set(imitated))
+    assert seen[0] != seen[1]
+
+    assert applied(plane, "--undo", "--yes")["applied"]
+    wait_for(lambda: state(plane) == before, "the cluster to be as it was")
+
+
+def test_kubectl_takes_the_export_and_apply_finds_nothing_to_change(plane, tmp_path):
+    plan = shop_plan(tmp_path, shop=2, free=6)
+    personas = export(plan, "kubernetes", tmp_path, at=MARCH).personas
+    assert {persona.interaction for persona in personas} == {"low", "medium"}
+    plane.kubectl("apply", "--validate=strict", "--warnings-as-errors", "-f", tmp_path / "decoys.yaml")
+    pods_of(plane, personas)
+    assert applied(plane, plan, "--at", MARCH)["changes"] == []
+
+
+def test_egress_added_by_hand_is_taken_away(plane, tmp_path):
+    plan = shop_plan(tmp_path, free=1)
+    applied(plane, plan, "--at", MARCH, "--yes")
+    name = plane.get("networkpolicies", OURS)[0]["metadata"]["name"]
+    plane.kubectl("patch", "-n", "free", "networkpolicy", name, "-p", '{"spec": {"egress": [{}]}}')
+    plane.kubectl("patch", "-n", "free", "service", name, "-p", '{"spec": {"type": "NodePort"}}')
+    plane.kubectl("scale", "-n", "free", "deployment", name, "--replicas=0")
+    changes = applied(plane, plan, "--at", MARCH, "--yes")["changes"]
+    assert [(each["action"], each["kind"]) for each in changes] == [
+        ("update", kind) for kind in ("NetworkPolicy", "Service", "Deployment")
+    ]
+    assert "egress" not in plane.get("networkpolicies", OURS)[0]["spec"]
+    assert applied(plane, plan, "--at", MARCH)["changes"] == []
+
+
+def test_a_namesake_that_feint_did_not_make_blocks_everything(plane, tmp_path):
+    plan = shop_plan(tmp_path, free=1)
+    name = export(plan, "kubernetes", tmp_path, at=MARCH).personas[0].name
+    plane.kubectl("create", "configmap", "-n", "free", name, "--from-literal=theirs=yes")
+    with pytest.raises(FeintError, match=f"Feint did not make ConfigMap free/{name}"):
+        apply(plan, kubeconfig=plane.kubeconfig, at=MARCH, confirm=True)
+    assert plane.get(KINDS, OURS) == []
+    assert applied(plane, "--undo", "--yes")["changes"] == []
+    plane.kubectl("delete", "configmap", "-n", "free", name)
+
+
+@pytest.mark.parametrize(("made", "then"), [(1, "undo"), (4, "finish")])
+def test_a_run_that_is_cut_short_can_be_undone_or_finished(plane, tmp_path, monkeypatch, made, then):
+    plan, create, calls = shop_plan(tmp_path, shop=2), Client.create, iter(range(made, -1, -1))
+
+    def create_until_cut_short(client, body):
+        if not next(calls):
+            raise KeyboardInterrupt
+        return create(client, body)
+
+    whole = applied(plane, plan, "--at", MARCH)["changes"]
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Client, "create", create_until_cut_short)
+        apply(plan, kubeconfig=plane.kubeconfig, at=MARCH, confirm=True)
+    if then == "finish":
+        assert applied(plane, plan, "--at", MARCH, "--yes")["changes"] == whole[made:]
+    assert applied(plane, "--undo", "--yes")["applied"]
+    assert plane.get(KINDS, OURS) == []
+
+
+def test_a_policy_newer_than_the_plan_is_heeded_and_others_objects_keep_a_namespace(plane, tmp_path):
+    plan = shop_plan(tmp_path, free=1)
+    let_out = {
+        "apiVersion": "networking.k8s.io/v1",
+        "kind": "NetworkPolicy",
+        "metadata": {"name": "new", "namespace": "free"},
+        "spec": {"podSelector": {}, "policyTypes": ["Egress"], "egress": [{}]},
+    }
+    plane.kubectl("create", "-f", "-", input=json.dumps(let_out))
+    applied(plane, plan, "--name", "lab", "--yes")
+    assert plane.get("deployments", OURS)[0]["metadata"]["namespace"] == "free-internal"
+    assert applied(plane, "--undo", "--yes")["changes"] == []  # That is another deployment's undo.
+
+    plane.kubectl("create", "configmap", "-n", "free-internal", "theirs")
+    assert "free-internal stays" in applied(plane, "--undo", "--name", "lab", "--yes")["notes"][0]
+    plane.kubectl("delete", "configmap", "-n", "free-internal", "theirs")
+    plane.kubectl("delete", "networkpolicy", "-n", "free", "new")
+    assert applied(plane, "--undo", "--name", "lab", "--yes")["changes"][0]["kind"] == "Namespace"
+    wait_for(lambda: not plane.get(KINDS, OURS), "the namespace to go")

@@ -1,0 +1,168 @@
+"""The exports, run by real OpenCanary and Cowrie."""
+
+import json
+import os
+import pwd
+import subprocess
+
+import pytest
+
+from feint.api.deploying import export
+from feint.model.site import Node, Service, Site
+from tests.deploy.honeypots import ACCOUNT, CLIENT, machine
+from tests.deploy.plans import DAILY, SERVERS, write_plan
+from tests.deploy.processes import wait_for
+from tests.support import need_program
+
+RANGE = "10.1.2.192/27"
+
+
+@pytest.fixture
+def host():
+    with machine() as made:
+        yield made
+
+
+def places(face):
+    return {(face.address, listener.port) for listener in face.listeners}
+
+
+def logged(path, **fields):
+    def find():
+        records = map(json.loads, path.read_text().split("\n")[:-1])
+        return [record for record in records if fields.items() <= record.items()]
+
+    return wait_for(find, path, 30)[0]
+
+
+def two_rotations(plan, to, folder):
+    """The exports just before the first moment of the calendar, and at it."""
+    export(plan, "calendar", folder, at="2027-03-01")
+    moment = (folder / "rotations.ics").read_text().partition("DTSTART:")[2].split()[0]
+    for at in ("2027-03-01", moment):
+        yield export(plan, to, folder, ranges=RANGE, at=at).personas[0]
+
+
+def ssh(host, persona, password, *arguments):
+    answer = host.folder / "answer"
+    answer.write_text(f"#!/bin/sh\necho {password}\n")
+    answer.chmod(0o700)
+    options = [
+        "StrictHostKeyChecking=no",
+        "UserKnownHostsFile=/dev/null",
+        "PreferredAuthentications=password",
+    ]
+    command = [
+        need_program("ssh"),
+        "-F/dev/null",
+        "-oNumberOfPasswordPrompts=1",
+        *(f"-o{each}" for each in options),
+    ]
+    return subprocess.run(
+        [*host.network.enter, *command, f"{persona.credential.username}@{persona.address}", *arguments],
+        env=os.environ | {"SSH_ASKPASS": str(answer), "SSH_ASKPASS_REQUIRE": "force"},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        timeout=60,
+    )
+
+
+def test_opencanary_shows_the_persona_then_another_and_logs_the_touch(host, tmp_path):
+    plan, seen = write_plan(tmp_path, decoys={"servers": 1}, rotation=DAILY, site=SERVERS), []
+    for persona in two_rotations(plan, "opencanary", host.folder):
+        folder, banners = host.folder / "opencanary-1", {each.port: each.banner for each in persona.listeners}
+        log, address = folder / "var" / persona.name / "opencanary.log", persona.address
+        with host.honeypot("opencanary", folder, places(persona)):
+            assert host.listening() == places(persona)  # Port 5432 too is on the decoy's address alone.
+            assert host.ask(address, 22) == banners[22]
+            assert logged(log, dst_port=22)["node_id"] == persona.name
+            for path in ("", "index.html", "absent"):
+                assert f"Server: {banners[80]}\r" in host.ask(
+                    address, 80, f"GET /{path} HTTP/1.0\r\n\r\n".encode()
+                )
+            for file in persona.honey_files:
+                assert file.text.strip() in host.ask(
+                    address, 80, f"GET /{file.path} HTTP/1.0\r\n\r\n".encode()
+                )
+            form = f"username={persona.credential.username}&password={persona.credential.password}"
+            head = f"Content-Type: application/x-www-form-urlencoded\r\nContent-Length: {len(form)}"
+            host.ask(address, 80, f"POST /index.html HTTP/1.0\r\n{head}\r\n\r\n{form}".encode())
+            assert logged(log, honeycred=True)["dst_port"] == 80
+            with host.network.socket() as client:
+                client.connect((address, 5432))
+                assert logged(log, dst_port=5432)["dst_host"] == address
+        assert address not in host.network.run("ip", "address")
+        seen.append((persona.name, address, banners[22], banners[80]))
+    assert all(first != second for first, second in zip(*seen, strict=True))
+
+
+def test_cowrie_shows_the_persona_then_another_and_reaches_nothing(host, tmp_path):
+    plan, seen = write_plan(tmp_path, decoys={"servers": 1}, rotation=DAILY, site=SERVERS), []
+    for persona in two_rotations(plan, "cowrie", host.folder):
+        folder, password = host.folder / "cowrie-1", persona.credential.password
+        log = folder / "var" / persona.name / "cowrie.json"
+        with host.honeypot("cowrie", folder, places(persona)), host.network.socket() as neighbour:
+            assert host.listening() == places(persona)
+            seen.append(host.ask(persona.address, 22))
+            assert seen[-1] == persona.listeners[0].banner
+            assert logged(log, eventid="cowrie.session.connect")["sensor"] == persona.name
+            if len(seen) == 2:
+                continue
+            assert ssh(host, persona, "another", "true").returncode == 255
+            bait = persona.honey_files[0]
+            assert (
+                ssh(host, persona, password, f"hostname; cat /{bait.path}").stdout
+                == f"{persona.name}\n{bait.text}"
+            )
+
+            neighbour.bind((CLIENT, 9000))
+            neighbour.listen()
+            assert "open failed" in ssh(host, persona, password, "-W", f"{CLIENT}:9000").stderr
+            connect = ["bash", "-c", f"exec 3<>/dev/tcp/{CLIENT}/9000"]
+            as_decoy = ["setpriv", f"--reuid={pwd.getpwnam(ACCOUNT).pw_uid}"]
+            assert subprocess.run([*host.network.enter, *as_decoy, *connect], timeout=30).returncode
+            host.network.run(*connect)  # Others on the machine are not held in.
+    assert seen[0] != seen[1]
+
+
+def test_every_kind_of_port_starts_on_loopback_by_default(host, tmp_path):
+    ports = (21, 22, 23, 25, 80, 443, 1433, 3306, 3389, 5900, 6379, 8080, 9418, 27017)
+    services = [Service(port) for port in ports if port != 3306]
+    services += [Service(3306, product="MySQL", version="8.0.36"), Service(2121, name="ftp", product="$HOME")]
+    plan = write_plan(
+        tmp_path, decoys={"all": 1}, site=Site((Node("all", "host", services=tuple(services)),))
+    )
+    result = export(plan, "opencanary", host.folder)
+    (persona,) = result.personas
+    assert any("loopback" in note for note in result.notes)
+    with host.honeypot("opencanary", host.folder / "opencanary-1", places(persona)):
+        assert len(host.listening()) == len(services)
+        assert {address for address, _ in host.listening()} == {"127.0.0.1"}
+        assert host.ask("127.0.0.1", 10_025).startswith(f"220 {persona.name} ESMTP Postfix")
+        assert host.ask("127.0.0.1", 2121) == "220 HOME"
+
+
+def test_both_programs_share_one_ipv6_decoy(host, tmp_path):
+    plan = write_plan(tmp_path, decoys={"servers": 8}, site=SERVERS)
+    low, medium = (
+        export(plan, to, host.folder, ranges="fd00:1::/64", mixed=True).personas
+        for to in ("opencanary", "cowrie")
+    )
+    assert low == medium
+    number, persona = next((n, each) for n, each in enumerate(low, 1) if each.interaction == "medium")
+    shell = {(persona.address, 22)}
+    with (
+        host.honeypot("opencanary", host.folder / f"opencanary-{number}", places(persona) - shell),
+        host.honeypot("cowrie", host.folder / f"cowrie-{number}", shell),
+    ):
+        assert host.listening() == places(persona)
+        assert host.ask(persona.address, 22).startswith("SSH-2.0-OpenSSH_8.9p1")
+
+
+def test_camouflage_opens_false_ports_on_the_hosts_own_address(host, tmp_path):
+    host.network.run("ip", "address", "add", "10.1.3.9/24", "dev", "eth0")
+    (desk,) = export(write_plan(tmp_path, site=SERVERS), "opencanary", host.folder).camouflage
+    with host.honeypot("opencanary", host.folder / "camouflage-1", places(desk)):
+        assert host.listening() == places(desk)
+    assert "10.1.3.9" in host.network.run("ip", "address")
