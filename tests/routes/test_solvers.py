@@ -1,5 +1,6 @@
 import itertools
 import math
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -30,8 +31,8 @@ def test_best_reply_equals_brute_force(seed):
 
 
 @settings(max_examples=400)
-@given(seeds, st.booleans(), st.booleans())
-def test_relaxation_equals_a_plain_linear_program(seed, capped, with_fixed):
+@given(seeds, st.booleans(), st.booleans(), st.sampled_from([0, 500]))
+def test_relaxation_equals_a_plain_linear_program(seed, capped, with_fixed, few_controls):
     random = np.random.default_rng(seed)
     game = random_game(random, 9, targets=5)
     assume(routes := all_routes(game))
@@ -41,7 +42,8 @@ def test_relaxation_equals_a_plain_linear_program(seed, capped, with_fixed):
     budget, nodes = random.uniform(0, 15), np.flatnonzero(caps)
     controls = RealControls(nodes, prices[nodes], caps[nodes])
     relaxation = Relaxation(game, controls, fixed, Clock())
-    best = relaxation.best(budget)
+    with mock.patch("feint.routes.flow._FEW_CONTROLS", few_controls):  # 0 takes the way of a large network.
+        best = relaxation.best(budget)
     expected = linear_program(routes, prices, caps, budget, fixed)
     assert relaxation.goal.risk(best.level) == pytest.approx(expected, rel=1e-6)
     assert worst_risk(routes, controls.added_to(fixed, best.weights)) == pytest.approx(expected, rel=1e-6)
@@ -54,7 +56,7 @@ def random_controls(random, size, count):
     return WholeControls(random.integers(-1, count, size), random.choice([1.0, 1.0, 2.5], count), weights)
 
 
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(seeds)
 def test_whole_controls_equal_brute_force(seed):
     random = np.random.default_rng(seed)

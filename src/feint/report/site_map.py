@@ -17,9 +17,9 @@ from feint.report.answer import Answer
 from feint.text import count
 
 WIDTH = 900
-_COLUMNS, _ROWS, _ROW_HEIGHT = 9, 10, 58
+_COLUMNS, _ROWS, _ROW_HEIGHT = 8, 10, 58
 _MOST_EDGES = 260
-_ROUTE_STEPS_A_COLUMN = 3
+_SHORT_ROUTE = 10  # A longer one shows a step a column.
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def site_map(answer: Answer) -> SiteMap:
     joined = np.unique(np.sort(mark_of[links], axis=1) @ [len(members), 1])
     edges = [(a, b) for a, b in (divmod(pair, len(members)) for pair in joined.tolist()) if a != b]
     places, height = _arrange([int(column[group[0]]) for group in members], edges)
-    room = max(11, int(WIDTH / (column.max() + 1) / 6.6))
+    room = max(11, int(WIDTH / (column.max() + 1) / 7.2))
     marks = [_mark(answer, group, *place, room, route) for group, place in zip(members, places, strict=True)]
     stops = [
         (step, int(mark_of[node])) for step, node in enumerate(route) if len(members[mark_of[node]]) == 1
@@ -95,7 +95,7 @@ def _choose(
     for share, group in enumerate((sampling, targets, entries)):  # They take turns.
         rank[group] = np.minimum(rank[group], np.arange(len(group)) + share / 3)
     for at in np.unique(column[route]):
-        rank[[node for node in route if column[node] == at][:_ROUTE_STEPS_A_COLUMN]] = -1
+        rank[[node for node in route if column[node] == at][: 1 if len(route) > _SHORT_ROUTE else None]] = -1
     rank[list(set(route) & set(sampling))] = -2
     rank[[route[0], route[-1]]] = -3
     members: list[list[int]] = []
@@ -109,7 +109,7 @@ def _choose(
             if len(inside) <= _ROWS
             else _ROWS - 1
             if len(inside) < 3 * _ROWS
-            else min(telling, _ROWS - 3)
+            else min(telling, _ROWS // 2)
         )
         for group in filter(None, [*([node] for node in inside[:shown]), inside[shown:]]):
             mark_of[group] = len(members)
@@ -141,7 +141,7 @@ def _arrange(columns: list[int], edges: list[tuple[int, int]]) -> tuple[list[tup
 def _path(start: tuple[float, float], end: tuple[float, float]) -> str:
     """Within a column it bows out, to pass the marks between."""
     (x0, y0), (x1, y1) = start, end
-    bow = min(70, 22 + abs(y1 - y0) / 5)
+    bow = min(56, 22 + abs(y1 - y0) / 5)
     near, far = (x0 + bow, x0 + bow) if x0 == x1 else ((x0 + x1) / 2,) * 2
     return f"M{x0} {y0}C{near:.0f} {y0} {far:.0f} {y1} {x1} {y1}"
 

@@ -6,12 +6,10 @@ The cuts nest, so halving finds all k of them in log2(k) maximum flows (Gallo, G
 """
 
 import numpy as np
-from ortools.graph.python.max_flow import SimpleMaxFlow
 
 from feint.routes.game import Floats, Indices, Mask, RealControls
-from feint.routes.network import Network, whole_capacities
+from feint.routes.network import SINK, SOURCE, Network, sink_side, whole_capacities
 
-_SOURCE, _SINK = 0, 1
 _BITS = 58
 
 
@@ -65,29 +63,18 @@ def _first_cut_behind(network: Network, finite: Indices, sinks: Indices, rank: I
         middle = (low + high) // 2
         behind = unsettled & (latest <= middle)
         asked = np.flatnonzero(unsettled & ~behind)
-        number = np.where(behind, _SINK, _SOURCE).astype(np.int32)
+        number = np.where(behind, SINK, SOURCE).astype(np.int32)
         number[asked] = np.arange(2, len(asked) + 2)
         live = (low[tails] >= low[heads]) & (unsettled[tails] | unsettled[heads])
         tails, heads, capacities = tails[live], heads[live], capacities[live]
         across = low[tails] > low[heads]
         leaving = across & unsettled[tails]
-        side = _sink_side(
-            np.concatenate([np.where(across, _SOURCE, number[tails]), number[tails[leaving]]]),
-            np.concatenate([number[heads], np.full(np.count_nonzero(leaving), _SINK, np.int32)]),
+        side = sink_side(
+            np.concatenate([np.where(across, SOURCE, number[tails]), number[tails[leaving]]]),
+            np.concatenate([number[heads], np.full(np.count_nonzero(leaving), SINK, np.int32)]),
             np.concatenate([capacities, capacities[leaving]]),
         )
         behind[asked[side[side >= 2] - 2]] = True
         high = np.where(behind, middle, high)
         low = np.where(unsettled & ~behind, middle + 1, low)
     return low
-
-
-def _sink_side(tails: Indices, heads: Indices, capacities: Indices) -> Indices:
-    """The smallest sink side of a minimum cut."""
-    useful = (tails != _SINK) & (heads != _SOURCE) & ((tails != _SOURCE) | (heads != _SINK))
-    flow = SimpleMaxFlow()
-    flow.add_arc_with_capacity(_SOURCE, _SINK, 0)
-    flow.add_arcs_with_capacity(tails[useful], heads[useful], capacities[useful])
-    status = flow.solve(_SOURCE, _SINK)
-    assert status == flow.OPTIMAL, status
-    return np.array(flow.get_sink_side_min_cut(), np.intp)

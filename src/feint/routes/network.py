@@ -3,8 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
+from ortools.graph.python.max_flow import SimpleMaxFlow
 
 from feint.routes.game import Floats, Indices, Mask, RealControls, RouteGame
+
+SOURCE, SINK = 0, 1
 
 
 @dataclass(frozen=True)
@@ -75,3 +78,14 @@ def whole_capacities(prices: Floats, bits: int) -> tuple[Indices, float]:
     """Prices as integers that sum to under 2**bits, and their scale. Rounding down keeps a bound valid."""
     scale = 2.0 ** (bits - np.frexp(prices.sum())[1])
     return (prices * scale).astype(np.intp), scale
+
+
+def sink_side(tails: Indices, heads: Indices, capacities: Indices) -> Indices:
+    """The smallest sink side of a minimum cut."""
+    useful = (tails != SINK) & (heads != SOURCE) & ((tails != SOURCE) | (heads != SINK))
+    flow = SimpleMaxFlow()
+    flow.add_arc_with_capacity(SOURCE, SINK, 0)
+    flow.add_arcs_with_capacity(tails[useful], heads[useful], capacities[useful])
+    status = flow.solve(SOURCE, SINK)
+    assert status == flow.OPTIMAL, status
+    return np.array(flow.get_sink_side_min_cut(), np.intp)

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from feint.routes.cuts import NestedCuts
-from feint.routes.flow import cheapest_weights
+from feint.routes.flow import LeastCostFlow
 from feint.routes.game import Floats, RealControls, RouteGame
 from feint.routes.goal import Clock, Goal
 from feint.routes.highs import Refusal
@@ -41,7 +41,8 @@ class Relaxation:
     def with_caps(self, caps: Floats) -> "Relaxation":
         """The same problem under other caps. It shares the cuts, which do not depend on them."""
         other = copy.copy(self)
-        other.__dict__.pop("_program", None)
+        for solver in ("_flow", "_program"):
+            other.__dict__.pop(solver, None)
         other.solved = {}
         other.controls = replace(self.controls, caps=caps)
         other.goal = Goal(self.game, self.fixed, other.controls.added_to(self.fixed, caps))
@@ -54,7 +55,7 @@ class Relaxation:
         if level not in self.solved:
             demands = self.goal.demands(level)
             if self._network:
-                self.solved[level] = cheapest_weights(self._network, self.controls, demands)
+                self.solved[level] = self._flow.cheapest_weights(demands)
             elif not isinstance(answer := self._program.meet(demands), Refusal):
                 self.solved[level] = answer
         return self.solved.get(level)
@@ -95,6 +96,11 @@ class Relaxation:
             elif not proven < level < above[0]:
                 level = (proven + above[0]) / 2
         return Relaxed(fitting, proven)
+
+    @cached_property
+    def _flow(self) -> LeastCostFlow:
+        assert self._network
+        return LeastCostFlow(self._network, self.controls)
 
     @cached_property
     def _program(self) -> Program:
