@@ -22,19 +22,40 @@ class Machine:
     def __init__(self, network, folder):
         self.network, self.folder = network, folder
 
-    @contextmanager
     def honeypot(self, program, decoy_folder, ready_at):
-        twistd, library = self._environment(program), ROOT / ".tools" / program / "lib"
-        start = 'mount --bind "$1" "$2" && shift 2 && exec sh "$@"'
-        command = ["unshare", "--mount", "sh", "-c", start, "sh", library, twistd.parent.parent / "lib"]
+        """Started by the export's own script."""
+        twistd = self._environment(program) / "bin/twistd"
+        return self._running(
+            program, "", ["sh", decoy_folder / "start.sh", twistd, ACCOUNT, "eth0"], ready_at
+        )
+
+    def container(self, program, command, mount_path, files, ready_at):
+        """As near to a pod as can be had without a kubelet: its command, user and volumes."""
+        etc = self.folder / f"{program}-etc"
+        volume = etc / Path(mount_path).relative_to("/etc")
+        for path, text in files.items():  # Laid out as a kubelet lays out a ConfigMap.
+            (volume / "..data" / path).parent.mkdir(parents=True, exist_ok=True)
+            (volume / "..data" / path).write_text(text)
+        for entry in (volume / "..data").iterdir():
+            (volume / entry.name).symlink_to(f"..data/{entry.name}")
+        self.network.run("sh", "-c", "echo 0 >/proc/sys/net/ipv4/ip_unprivileged_port_start")
+        setup = f"mount -t overlay none -o lowerdir={etc}:/etc /etc; mount -t tmpfs none /tmp; cd /;"
+        user = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--no-new-privs"]
+        path = f"PATH={self._environment(program)}/bin"
+        return self._running(program, setup, [*user, "env", "-i", path, *command], ready_at)
+
+    @contextmanager
+    def _running(self, program, setup, command, ready_at):
+        libraries = (ROOT / ".tools" / program / "lib", self._environment(program) / "lib")
+        script = f'set -e; mount --bind "$1" "$2"; shift 2; {setup} exec "$@"'
         log = self.folder / f"{program}.out"
         with self.network.running(
-            *command, decoy_folder / "start.sh", twistd, ACCOUNT, "eth0", log=log
+            "unshare", "--mount", "sh", "-c", script, "sh", *libraries, *command, log=log
         ) as started:
             try:
                 wait_for(lambda: started.poll() is not None or set(ready_at) <= self.listening(), log, 60)
                 assert started.poll() is None, log.read_text()
-                yield
+                yield log
             finally:
                 started.terminate()
                 started.wait(30)
@@ -50,7 +71,7 @@ class Machine:
             (own / "bin/twistd").write_text(
                 f"#!{own}/bin/python\nfrom twisted.scripts.twistd import run\nrun()\n"
             )
-        return own / "bin/twistd"
+        return own
 
     def listening(self):
         places = (line.split()[3].rpartition(":") for line in self.network.run("ss", "-Hltn").splitlines())
@@ -70,7 +91,7 @@ def machine():
     need_program("nft")
     if os.getuid():
         pytest.skip("an export's start script drops root's privileges, so it must start with them")
-    with network_namespace() as network, TemporaryDirectory(dir="/tmp") as folder:
+    with network_namespace() as network, TemporaryDirectory(dir="/var/tmp") as folder:
         Path(folder).chmod(0o755)
         network.run("ip", "link", "add", "eth0", "up", "type", "veth", "peer", "eth1")
         network.run("ip", "link", "set", "eth1", "up")

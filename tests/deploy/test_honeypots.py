@@ -4,10 +4,14 @@ import json
 import os
 import pwd
 import subprocess
+from pathlib import Path
 
 import pytest
+import yaml
+from msgspec.structs import replace
 
 from feint.api.deploying import export
+from feint.files.networks.reading import read_site
 from feint.model.site import Node, Service, Site
 from tests.deploy.honeypots import ACCOUNT, CLIENT, machine
 from tests.deploy.plans import DAILY, SERVERS, write_plan
@@ -166,3 +170,26 @@ def test_camouflage_opens_false_ports_on_the_hosts_own_address(host, tmp_path):
     with host.honeypot("opencanary", host.folder / "camouflage-1", places(desk)):
         assert host.listening() == places(desk)
     assert "10.1.3.9" in host.network.run("ip", "address")
+
+
+def test_both_containers_of_a_kubernetes_decoy_start_from_their_config_map(host, tmp_path):
+    site = read_site(Path(__file__).with_name("shop.yaml")).site
+    personas = export(write_plan(tmp_path, decoys={"data": 6}, site=site), "kubernetes", tmp_path).personas
+    persona = replace(next(each for each in personas if each.interaction == "medium"), address=CLIENT)
+    objects = yaml.safe_load_all((tmp_path / "decoys.yaml").read_text())
+    own = {each["kind"]: each for each in objects if each["metadata"]["name"] == persona.name}
+    pod = own["Deployment"]["spec"]["template"]["spec"]
+
+    def start(program, container, port):
+        mount = container["volumeMounts"][0]
+        (volume,) = (each["configMap"] for each in pod["volumes"] if each["name"] == mount["name"])
+        files = {item["path"]: own["ConfigMap"]["data"][item["key"]] for item in volume["items"]}
+        command = container.get("command", ["twistd", "-n", "--pidfile=", "cowrie"])  # The image's own.
+        return host.container(program, command, mount["mountPath"], files, {("0.0.0.0", port)})
+
+    with start("opencanary", pod["containers"][0], 5432) as log, start("cowrie", pod["containers"][1], 22):
+        bait = persona.honey_files[0]
+        assert ssh(host, persona, persona.credential.password, f"cat /{bait.path}").stdout == bait.text
+        with host.network.socket() as client:
+            client.connect((CLIENT, 5432))
+            wait_for(lambda: '"dst_port": 5432' in log.read_text(), log, 30)

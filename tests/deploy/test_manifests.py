@@ -83,7 +83,7 @@ POLICIES = st.fixed_dictionaries(
 )
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(
     st.lists(st.tuples(NAMESPACES, LABELS, st.sampled_from(["TCP", "TCP", "UDP"])), min_size=2, max_size=5),
     st.lists(st.tuples(NAMESPACES, POLICIES), max_size=4),

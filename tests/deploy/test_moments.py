@@ -42,6 +42,8 @@ def test_any_time_lies_in_one_rotation_which_ends_where_the_next_starts(timing, 
 def test_a_changing_draw_never_repeats_and_is_otherwise_even(limit):
     timetable = Timetable("exponential", DAY_S, SECRET)
     draws = [Rotation.at(timetable, moment).changing(limit, "x") for moment in moments("exponential", 500)]
-    steps = [(later - earlier) % limit for earlier, later in pairwise(draws)]
-    assert 0 not in steps
+    assert all(earlier != later for earlier, later in pairwise(draws))
+    secrets = map(SECRET.derive, range(500))  # One step of each: the steps of one secret are not independent.
+    pairs = [[Rotation.numbered(secret, number).changing(limit) for number in (0, 1)] for secret in secrets]
+    steps = [(later - earlier) % limit for earlier, later in pairs]
     assert stats.chisquare(np.bincount(steps)[1:]).pvalue > 0.001

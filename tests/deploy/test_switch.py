@@ -194,6 +194,13 @@ def test_a_plan_for_another_switch_is_refused(switch, tmp_path):
     assert "bridges are core, and this switch has br0 and br1" in refused.err
 
 
+def test_a_node_whose_file_names_no_bridge_is_given_one_and_keeps_it(switch, tmp_path):
+    plan = write_plan(tmp_path, sampling={"12": 8, "13": 4}, site=Site((Node("12"), Node("13"))))
+    assert "ID=BRIDGE" in applied(switch, plan, "--node", "12").err
+    assert actions(applied(switch, plan, "--node", "12=br1", "--yes")) == [("create", "br1")]
+    assert actions(applied(switch, plan)) == []
+
+
 def test_the_database_is_reached_over_tcp_and_its_absence_is_one_line(switch, tmp_path):
     plan, (port,) = write_plan(tmp_path, sampling={"br0": 8}), free_ports(1)
     (control,) = switch.folder.glob("*.ctl")

@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import islice
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from feint.api.rotations import DecoyPlan, RotationInForce
 from feint.decoys.addresses import parse_range
@@ -14,6 +14,7 @@ from feint.decoys.camouflage import draw_camouflage
 from feint.decoys.personas import host_personas
 from feint.deploy.calendar import NO_SCHEDULE, calendar
 from feint.deploy.changes import Change, ChangeList, Step
+from feint.deploy.identity import identify
 from feint.deploy.machines import machine_files
 from feint.deploy.sflow import Sampler, bridges_of, parse_collector, samplers_of, switch_scripts
 from feint.deploy.switch import Switch
@@ -38,6 +39,9 @@ class Export(Struct, frozen=True):
     samplers: Sequence[Sampler] = ()
     personas: Sequence[Persona] = ()
     camouflage: Sequence[Camouflage] = ()
+    folders: dict[str, str] = field(
+        default_factory=dict
+    )  # By a decoy's name, or by the id of a camouflaged host.
     rotation: RotationInForce | None = None
 
 
@@ -86,6 +90,8 @@ def export(
         samplers, notes = samplers_of(deployment, source)
         files = switch_scripts(samplers, parse_collector(collector), agent, name)
         notes += [] if samplers else ["The plan samples on no real switch, so there is nothing to set."]
+        if unnamed := [each.node for each in samplers if deployment.site and each.bridge == each.node]:
+            notes.append(f"The bridge is taken to have the node's id on {listing(unnamed)}; see `bridge`.")
         written = write_export(folder, to, files, {"samplers": samplers}, private=False)
         return Export(to, list(map(str, written)), notes, samplers=samplers)
 
@@ -95,6 +101,7 @@ def export(
     decoys = DecoyPlan(deployment, source, name, at, rotation, secret_file)
     personas: list[Persona] = []
     camouflage: list[Camouflage] = []
+    folders: dict[str, str] = {}
     if to == "calendar":
         moments_s = (
             list(islice(decoys.timetable.following(decoys.time_s), events)) if decoys.timetable else []
@@ -117,10 +124,12 @@ def export(
                 "No --range was set aside, so the decoys listen on loopback, with ports below 1024 moved up "
                 "by 10,000. They can be tried there, and no intruder will meet them."
             )
-        files = machine_files(to, personas, camouflage)
-    contents = {"personas": personas, "camouflage": camouflage}
+        files, folders = machine_files(to, personas, camouflage)
+    contents = {"personas": personas, "camouflage": camouflage, "folders": folders}
     written = write_export(folder, to, files, contents, private=True)
-    return Export(to, list(map(str, written)), decoys.notes, (), personas, camouflage, decoys.in_force())
+    return Export(
+        to, list(map(str, written)), decoys.notes, (), personas, camouflage, folders, decoys.in_force()
+    )
 
 
 def _export_traps(plan: PathLike, to: str, folder: Path) -> Export:
@@ -169,12 +178,13 @@ def apply(
         samplers, notes = samplers_of(deployment, str(plan)) if deployment else ([], [])
         target = parse_collector(collector) if samplers else ""
         switch = Switch(ovsdb, name)
-        here = set(switch.identify(bridges_of(deployment), named).values()) if deployment else set()
-        if elsewhere := [each.node for each in samplers if each.node not in here]:
-            notes.append(f"Not on this switch, and still to be set: {listing(elsewhere)}.")
-        changes = switch.changes(
-            [each for each in samplers if each.node in here], target, agent, named, replace
-        )
+        if deployment:
+            here = identify(bridges_of(deployment), switch.bridges, switch.marked, named)
+            if elsewhere := [each.node for each in samplers if each.node not in here]:
+                notes.append(f"Not on this switch: {listing(elsewhere)}. Apply the plan to each switch.")
+            samplers = [Sampler(s.node, bridge, s.one_in) for s in samplers if (bridge := here.get(s.node))]
+            named = list(here) if named else []
+        changes = switch.changes(samplers, target, agent, named, replace)
         return _settle(ovsdb, changes, switch.carry_out, notes, None, confirm)
 
     from feint.deploy.kubernetes.live import LiveCluster

@@ -14,11 +14,10 @@ from feint.files.secret_file import create_secret, read_secret, secret_path
 from feint.files.sources import PathLike
 from feint.model.cluster import Cluster
 from feint.model.persona import Persona
-from feint.model.plan import Deployment
+from feint.model.plan import MOST_DECOYS, Deployment
 from feint.model.site import Node, Site
 from feint.text import listing
 
-DECOYS_MOST = 10_000
 PERIODS_S = (1, 10 * 365 * 86_400)
 
 
@@ -57,10 +56,8 @@ class DecoyPlan:
         self.start_s = self.rotation.key if self.timetable else 0
 
     def _check(self, number: int | None) -> None:
-        if min(self.counts.values(), default=0) < 0 or sum(self.counts.values()) > DECOYS_MOST:
-            raise InputError(
-                f"counts must be 0 or more, and {DECOYS_MOST:,} at most in all", self._source, "decoys"
-            )
+        if sum(self.counts.values()) > MOST_DECOYS:
+            raise InputError(f"Feint stands {MOST_DECOYS:,} at most in all", self._source, "decoys")
         schedule = self._plan.rotation
         if schedule is not None and schedule.timing != "never":
             if not PERIODS_S[0] <= (schedule.mean_period_s or 0) <= PERIODS_S[1]:
@@ -79,7 +76,7 @@ class DecoyPlan:
         if self.counts and self._plan.site is None:
             raise InputError("decoys need real hosts to imitate, and this plan has no site", self._source)
         segments = site.segments()
-        for segment in self.counts.keys() - segments.keys():
+        for segment in sorted(self.counts.keys() - segments.keys()):
             cause = f'no host is in the segment "{segment}"{did_you_mean(segment, segments)}'
             raise InputError(cause, self._source, "decoys")
         if not self.counts:

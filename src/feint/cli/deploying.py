@@ -102,7 +102,8 @@ def apply(
     collector: Collector = None,
     agent: Agent = None,
     nodes: Annotated[
-        list[str] | None, typer.Option("--node", metavar="ID", help="Which of the plan's switches this is.")
+        list[str] | None,
+        typer.Option("--node", metavar="ID[=BRIDGE]", help="Which of the plan's switches this is."),
     ] = None,
     replace: Annotated[
         bool, typer.Option("--replace", help="Put another sFlow setting aside, until an undo.")
@@ -167,15 +168,21 @@ def _print_export(result: "Export", folder: Path) -> None:
     if result.samplers:
         rates = ((each.node, each.bridge, f"1 in {each.one_in:,}") for each in result.samplers)
         table(("Switch", "Bridge", "Samples"), rates, ROWS_SHOWN)
-    faces = [(each, each.name, each.imitates) for each in result.personas] + [
-        (each, each.host, "(camouflage)") for each in result.camouflage
-    ]
+    faces = [(each.name, each.imitates, each.address, each.listeners) for each in result.personas]
+    faces += [(each.host, "(camouflage)", each.address, each.listeners) for each in result.camouflage]
     if faces:
+        header = ("Decoy", "Imitates", "Ports", "Address", "Folder")[: 5 if result.folders else 3]
         rows = (
-            (name, like, each.address or "", listing([str(port.port) for port in each.listeners], 8))
-            for each, name, like in faces
+            (
+                name,
+                like,
+                " ".join(str(each.port) for each in listeners),
+                address,
+                result.folders.get(name, "-"),
+            )
+            for name, like, address, listeners in faces
         )
-        table(("Decoy", "Imitates", "Address", "Ports"), rows, ROWS_SHOWN)
+        table(header, (row[: len(header)] for row in rows), ROWS_SHOWN)
         _print_rotation(result.rotation)
     elif not result.samplers:
         for file in result.files:

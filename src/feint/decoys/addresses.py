@@ -1,12 +1,12 @@
 """Decoys' addresses. They come from the ranges that the user sets aside, and from nowhere else."""
 
 import ipaddress
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from feint.decoys.moments import PHASES, Rotation
 from feint.errors import InputError, did_you_mean
-from feint.model.site import Node, Site, subnet_of
+from feint.model.site import Site, subnet_of
 from feint.text import count, listing
 
 OPTION = "--range"
@@ -19,12 +19,10 @@ class AddressRange(NamedTuple):
     segment: str | None
     first: Address
     last: Address
+    subnet: str  # The /24 or /64 that it starts in.
 
-    def serves(self, segment: str, hosts: Sequence[Node]) -> bool:
-        if self.segment is not None:
-            return self.segment == segment
-        subnets = filter(None, {subnet_of(host.address or host.id) for host in hosts})
-        return any(self.first in net and self.last in net for net in map(ipaddress.ip_network, subnets))
+    def is_for(self, segment: str, subnets: Collection[str | None]) -> bool:
+        return self.segment == segment if self.segment else self.subnet in subnets
 
 
 def parse_range(given: str) -> AddressRange:
@@ -46,7 +44,7 @@ def parse_range(given: str) -> AddressRange:
         raise InputError(f'"{given}" does not run from a lower address to a higher one', OPTION)
     if first.is_unspecified or first.is_multicast or last.is_multicast:
         raise InputError(f'"{given}" holds addresses that no host can have', OPTION)
-    return AddressRange(segment or None, first, last)
+    return AddressRange(segment or None, first, last, subnet_of(str(first)) or "")
 
 
 def draw_addresses(
@@ -59,9 +57,12 @@ def draw_addresses(
             raise InputError(
                 f'unknown segment "{given.segment}"{did_you_mean(given.segment, segments)}', OPTION
             )
-    own = {name: [each for each in ranges if each.serves(name, segments[name])] for name in decoys}
+    subnets = {
+        name: {subnet_of(host.address or host.id) for host in hosts} for name, hosts in segments.items()
+    }
+    own = {name: [each for each in ranges if each.is_for(name, subnets[name])] for name in decoys}
     if len(decoys) == 1 and not any(own.values()):  # It can only be meant for these, unless it is others'.
-        unclaimed = [each for each in ranges if not any(each.serves(*pair) for pair in segments.items())]
+        unclaimed = [each for each in ranges if not any(each.is_for(*pair) for pair in subnets.items())]
         own = dict.fromkeys(decoys, unclaimed)
     if lacking := [name for name in decoys if not own[name]]:
         raise InputError(f"no range lies in {listing(lacking)}; add one as SEGMENT=RANGE", OPTION)
@@ -84,7 +85,7 @@ def draw_addresses(
 
 def _pool(ranges: Sequence[AddressRange], amount: int, rotation: Rotation) -> Iterable[str]:
     most = POOL_ADDRESSES + 2 * PHASES * amount
-    for _, first, last in ranges:
+    for _, first, last, _ in ranges:
         size = int(last) - int(first) + 1
         sample = (rotation.lasting.below(size, "pool", index) for index in range(most))
         for offset in range(size) if size <= 2 * most else sample:

@@ -19,19 +19,25 @@ _PROGRAMS = {
 
 def machine_files(
     program: str, personas: Sequence[Persona], camouflage: Sequence[Camouflage]
-) -> dict[str, str]:
-    """A decoy keeps its folder from one rotation to the next, and gets new keys and logs inside it."""
-    files = {}
+) -> tuple[dict[str, str], dict[str, str]]:
+    """The files, and the folder of each decoy and each camouflaged host.
+
+    A decoy keeps its folder from one rotation to the next, and gets new keys and logs inside it.
+    """
+    files: dict[str, str] = {}
+    folders = {}
     for number, persona in enumerate(personas, 1):
         shell, others = split_listeners(persona)
         write, listeners = (cowrie_files, shell) if program == "cowrie" else (opencanary_files, others)
         if listeners:
+            folders[persona.name] = f"{program}-{number}"
             own = write(persona, listeners, _HERE, _state(persona))
-            files |= _folder(f"{program}-{number}", program, persona, own)
+            files |= _folder(folders[persona.name], program, persona, own)
     for number, host in enumerate(camouflage, 1):
+        folders[host.host] = f"camouflage-{number}"
         own = opencanary_files(host, host.listeners, _HERE, _state(host))
-        files |= _folder(f"camouflage-{number}", "opencanary", host, own)
-    return files
+        files |= _folder(folders[host.host], "opencanary", host, own)
+    return files, folders
 
 
 def _state(face: Persona | Camouflage) -> PurePosixPath:

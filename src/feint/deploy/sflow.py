@@ -15,7 +15,7 @@ from feint.model.site import HOST, Node
 from feint.text import count, listing
 
 SFLOW_PORT = 6343
-SLOWEST_RATE = 2**32 - 1  # The rate is a 32-bit field of every sample.
+
 
 # Keys in an sFlow row's external_ids.
 OWNER, NODE, BRIDGE, REPLACED = "feint", "feint-node", "feint-bridge", "feint-replaced"
@@ -63,8 +63,8 @@ def samplers_of(plan: Deployment, source: str) -> tuple[list[Sampler], list[str]
 def _unfit(node: Node, one_in: int) -> str | None:
     if node.kind == HOST or not node.can_sample:
         return "this node cannot sample"
-    if not node.fastest_rate <= one_in <= SLOWEST_RATE:
-        return f"N must be from {node.fastest_rate:,} to {SLOWEST_RATE:,}, not {one_in:,}"
+    if one_in < node.fastest_rate:
+        return f"this switch samples 1 in {node.fastest_rate:,} at the fastest, not 1 in {one_in:,}"
     if node.powers_of_two and one_in.bit_count() != 1:
         return f"this switch takes only powers of two, not {one_in:,}"
     return None

@@ -11,7 +11,7 @@ from typing import Any
 from feint.deploy.changes import ChangeList, Item, Step, compare
 from feint.deploy.ovsdb import members, transact
 from feint.deploy.sflow import BRIDGE, NODE, OWNER, REPLACED, Sampler
-from feint.errors import FeintError, InputError, did_you_mean
+from feint.errors import FeintError
 from feint.text import listing
 
 KIND = "sFlow"
@@ -61,45 +61,6 @@ class Switch:
                 f"{self.database}: bridge {bridge}: external_ids:{REPLACED} is damaged"
             ) from error
 
-    def identify(self, bridges: Mapping[str, str], named: Sequence[str]) -> dict[str, str]:
-        """Which node each bridge here is, given the bridge of each node of the site.
-
-        The user may name the nodes. Otherwise a bridge is the node that it was last applied as, or
-        the only node with a bridge of its name.
-        """
-        for node in named:
-            if node not in bridges and node not in self.marked.values():
-                raise InputError(f'the plan has no switch "{node}"{did_you_mean(node, bridges)}', "--node")
-            if node in bridges and bridges[node] not in self.bridges:
-                cause = f'"{node}" has the bridge "{bridges[node]}", and {self.database} has {self._has()}'
-                raise InputError(cause, "--node")
-        candidates: dict[str, list[str]] = {}
-        for node in dict.fromkeys(named or bridges):
-            if bridges.get(node) in self.bridges:
-                candidates.setdefault(bridges[node], []).append(node)
-        nodes = {}
-        for bridge, fitting in candidates.items():
-            if not named and bridge in self.marked and bridges.get(self.marked[bridge], bridge) == bridge:
-                if self.marked[bridge] not in fitting:
-                    fitting.append(
-                        self.marked[bridge]
-                    )  # Gone from the plan, or renamed: only the user knows.
-                else:
-                    fitting = [self.marked[bridge]]
-            if len(fitting) > 1:
-                raise InputError(
-                    f'the bridge "{bridge}" could be any of {listing(fitting)}; name one', "--node"
-                )
-            nodes[bridge] = fitting[0]
-        if bridges and not nodes and not self.marked:
-            wanted = listing(sorted(set(bridges.values())))
-            cause = f"the plan's bridges are {wanted}, and this switch has {self._has()}"
-            raise InputError(cause, self.database)
-        return nodes
-
-    def _has(self) -> str:
-        return listing(self.bridges) or "no bridge"
-
     def changes(
         self,
         samplers: Sequence[Sampler],
@@ -129,7 +90,8 @@ class Switch:
 
     def carry_out(self, steps: Sequence[Step]) -> None:
         """All the steps or none, and none if a bridge's setting has changed since it was read."""
-        checks, operations = [], []
+        checks: list[Row] = []
+        operations: list[Row] = []
         restored: set[str] = set()
         for change, wanted, found in steps:
             bridge = [["name", "==", change.name]]

@@ -10,8 +10,8 @@ from feint.deploy.cowrie import cowrie_files, split_listeners
 from feint.deploy.kubernetes.objects import API_VERSIONS, Object, digest, new_object
 from feint.deploy.kubernetes.surroundings import Surroundings
 from feint.deploy.opencanary import opencanary_files
-from feint.model.cluster import Workload
-from feint.model.persona import Listener, Persona
+from feint.model.cluster import ContainerPort, Workload
+from feint.model.persona import Persona
 
 IMAGES = {"opencanary": "thinkst/opencanary:latest", "cowrie": "cowrie/cowrie:latest"}
 _HOMES = {"opencanary": PurePosixPath("/etc/opencanaryd"), "cowrie": PurePosixPath("/etc/cowrie")}
@@ -57,7 +57,8 @@ def _workload(persona: Persona, decoy: Workload, owner: str, images: Mapping[str
             data |= {keys[path]: text for path, text in files.items()}
             items = [{"key": key, "path": path} for path, key in keys.items()]
             volumes.append({"name": name, "configMap": {"name": decoy.name, "items": items}})
-            containers.append(_container(name, program, images[program], _ports(decoy, listeners)))
+            containers.append(_container(name, program, images[program]))
+    containers[0]["ports"] = _ports(persona, decoy)
     pod = {
         "automountServiceAccountToken": False,
         "enableServiceLinks": False,
@@ -88,21 +89,22 @@ def _workload(persona: Persona, decoy: Workload, owner: str, images: Mapping[str
     return [new_object(kind, decoy.namespace, decoy.name, owner, {}, **contents[kind]) for kind in contents]
 
 
-def _ports(decoy: Workload, listeners: Sequence[Listener]) -> list[dict[str, Any]]:
-    """With the look-alike's names, by which the copied policies may know them."""
-    declared = []
-    for listener in listeners:
-        names = [each.name for each in decoy.ports if (each.port, each.protocol) == (listener.port, "TCP")]
-        named = [{"containerPort": listener.port, "name": name} for name in dict.fromkeys(names) if name]
-        declared += named or [{"containerPort": listener.port}]
-    return declared
+def _ports(persona: Persona, decoy: Workload) -> list[dict[str, Any]]:
+    """The look-alike's, with the names by which the copied policies may know them."""
+    ports = {(each.port, "TCP"): ContainerPort(each.port) for each in persona.listeners}
+    ports |= {(each.port, each.protocol): each for each in decoy.ports}
+    first_named = {each.name: each for each in reversed(ports.values()) if each.name}
+    return [
+        {"containerPort": each.port, "protocol": each.protocol}
+        | ({"name": each.name} if each in first_named.values() else {})
+        for each in ports.values()
+    ]
 
 
-def _container(name: str, program: str, image: str, ports: list[dict[str, Any]]) -> dict[str, Any]:
+def _container(name: str, program: str, image: str) -> dict[str, Any]:
     container = {
         "name": name,
         "image": image,
-        "ports": ports,
         "securityContext": {
             "allowPrivilegeEscalation": False,
             "readOnlyRootFilesystem": True,

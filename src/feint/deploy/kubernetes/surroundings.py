@@ -72,8 +72,8 @@ class Surroundings:
         return replace(decoy, namespace=self._annex(look_alike.namespace), labels={keys[0]: name})
 
     def _annex(self, namespace: str) -> str:
-        parts = chain(self.cluster.workloads, self.cluster.policies, self.cluster.services)
-        real = {*self.cluster.namespaces, *(each.namespace for each in parts)}
+        real = {*self.cluster.namespaces, *(each.namespace for each in self.cluster.workloads)}
+        real.update(policy.namespace for policy in self.cluster.policies)
         names = (f"{namespace[:50].rstrip('-')}-{suffix}" for suffix in chain(_ANNEX_SUFFIXES, count(2)))
         return next(name for name in names if name not in real)
 
