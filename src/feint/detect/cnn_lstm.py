@@ -19,11 +19,13 @@ from feint.detect.inputs import Examples, Outputs, flow_matrix
 from feint.model.detector import Array, Detector, Epoch, Weights
 
 EPOCHS = 20
-_SEQUENCE = 6
+_LAGS = (5, 4, 3, 2, 1)
 _CHANNELS, _STRIDES, _MEMORY = (1, 8, 16, 32), (1, 2, 2), 32
 _DROPOUT, _SEQUENCE_DROPOUT = 0.05, 0.3
 _BATCH, _LEAST_STEPS_AN_EPOCH, _PEAK_RATE, _WEIGHT_DECAY, _AHEAD_WEIGHT = 128, 120, 1e-2, 1e-2, 0.1
 _JUDGED_AT_ONCE = 1024
+
+_State = tuple[jax.Array, jax.Array]
 
 
 class Network(eqx.Module):
@@ -70,7 +72,7 @@ def _side(features: int) -> int:
 
 
 def _run_cell(cell: eqx.nn.LSTMCell, inputs: jax.Array) -> jax.Array:
-    def step(state: tuple[jax.Array, jax.Array], one: jax.Array) -> tuple[tuple[jax.Array, ...], jax.Array]:
+    def step(state: _State, one: jax.Array) -> tuple[_State, jax.Array]:
         state = cell(one, state)
         return state, state[0]
 
@@ -127,7 +129,7 @@ def _loss(
 
 
 def predict(detector: Detector, table: pl.DataFrame) -> Outputs:
-    def load(path: jax.tree_util.KeyPath, expected: jax.ShapeDtypeStruct) -> jax.Array:
+    def load(path: tuple[object, ...], expected: jax.ShapeDtypeStruct) -> jax.Array:
         return jnp.asarray(detector.weights[jax.tree_util.keystr(path)].array.reshape(expected.shape))
 
     shapes = eqx.filter_eval_shape(Network, len(detector.features), len(detector.classes), jax.random.key(0))
@@ -149,7 +151,7 @@ def _judge(network: Network, flows: jax.Array) -> tuple[jax.Array, jax.Array]:
 
 def _sequences(table: pl.DataFrame, context: bool) -> Array:
     """(rows, time) of row numbers, each ending in its own. -1 is the blank row that `_scale` adds."""
-    return np.column_stack([earlier_flows(table, _SEQUENCE - 1 if context else 0), np.arange(table.height)])
+    return np.column_stack([earlier_flows(table, _LAGS if context else ()), np.arange(table.height)])
 
 
 def _logarithms(table: pl.DataFrame, features: tuple[str, ...]) -> Array:

@@ -7,6 +7,7 @@ from feint.model.flows import ACK, COLUMNS, PSH, RST, SYN, TCP
 
 ENDS = ("src", "dst", "src_port", "dst_port")
 REVERSED_ENDS = {"src": "dst", "dst": "src", "src_port": "dst_port", "dst_port": "src_port"}
+ECHO_REQUESTS, ECHO_REPLIES = [8.0, 13.0, 128.0], [0.0, 14.0, 129.0]  # With timestamps, and for IPv6.
 PLACED = pl.all_horizontal(pl.col("src", "dst", "start_s").is_not_null())
 _PAIRS = ("packets", "payload_bytes", "flags")
 _READ = (
@@ -100,6 +101,7 @@ def _paired(records: pl.DataFrame) -> pl.DataFrame:
         pl.col("fwd_packets", "fwd_payload_bytes").sum(),
         pl.col("fwd_flags").bitwise_or(),
         pl.col("start_s").min(),
+        pl.col("icmp_type").is_in(ECHO_REQUESTS).any().alias("asks"),
         records=pl.len(),
     )
     paired = records.join(totals, key, suffix="_all", maintain_order="left").join(
@@ -107,9 +109,10 @@ def _paired(records: pl.DataFrame) -> pl.DataFrame:
     )
 
     def precedence(suffix: str, sender: str) -> pl.Expr:
-        """Exports keep time badly, so a bare SYN, then the higher port, mark the client first."""
+        """Exports keep time badly, so a bare SYN or a ping, then the higher port, mark the client first."""
         bare_syn = pl.col(f"fwd_flags{suffix}") & (SYN | ACK) == SYN
-        return bare_syn.cast(pl.Int32) * 65_536 + pl.col(f"{sender}_port")
+        asks = pl.col("asks" if sender == "src" else "asks_back")
+        return (bare_syn | asks).cast(pl.Int32) * 65_536 + pl.col(f"{sender}_port")
 
     ours, theirs = precedence("_all", "src"), precedence("_back", "dst")
     is_answer = (ours < theirs) | ((ours == theirs) & (pl.col("start_s_all") > pl.col("start_s_back")))
@@ -128,13 +131,17 @@ def _paired(records: pl.DataFrame) -> pl.DataFrame:
 def _sender_first(contacts: pl.DataFrame) -> pl.DataFrame:
     """Meters take the receiver of an unasked-for reply for a client that said nothing, or only RST."""
     only_reset = (pl.col("fwd_flags") | RST == RST) & (pl.col("bwd_flags") & SYN > 0)
-    turned = ((pl.col("fwd_packets") == 0) & (pl.col("bwd_packets") > 0)) | only_reset
+    late_ping = pl.col("icmp_type").is_in(ECHO_REPLIES).fill_null(False)  # Its first request went unseen.
+    turned = (((pl.col("fwd_packets") == 0) | late_ping) & (pl.col("bwd_packets") > 0)) | only_reset
     if not contacts.select(turned.any()).item():
         return contacts
     swaps = REVERSED_ENDS | {
         f"{a}_{n}": f"{b}_{n}" for n in _PAIRS for a, b in (("fwd", "bwd"), ("bwd", "fwd"))
     }
-    return contacts.with_columns(pl.when(turned).then(b).otherwise(a).alias(a) for a, b in swaps.items())
+    return contacts.with_columns(
+        *(pl.when(turned).then(b).otherwise(a).alias(a) for a, b in swaps.items()),
+        icmp_type=pl.when(turned & late_ping).then(ECHO_REQUESTS[0]).otherwise("icmp_type"),
+    )
 
 
 def allowed(table: pl.DataFrame, allow: AllowList | None) -> pl.Expr:

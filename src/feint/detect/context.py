@@ -65,15 +65,15 @@ def context_features(table: pl.DataFrame, features: tuple[str, ...]) -> Array:
     return result
 
 
-def earlier_flows(table: pl.DataFrame, count: int) -> Array:
-    """(rows, count): the rows of the same source's last flows, oldest first; -1 where there is none."""
-    result = np.full((table.height, count), -1)
+def earlier_flows(table: pl.DataFrame, lags: tuple[int, ...]) -> Array:
+    """(rows, lags): the row of the same source's flow so many flows before; -1 where there is none."""
+    result = np.full((table.height, len(lags)), -1)
     rows = has_context(table).arg_true().cast(pl.Int64).to_numpy()
     if len(rows):
         order, pools = _sort_into_pools([_codes(table["src"][rows])], table["start_s"][rows].to_numpy())
         rows = rows[order]
-        for back in range(1, count + 1):
-            result[rows[back:], -back] = np.where(pools[back:] == pools[:-back], rows[:-back], -1)
+        for place, back in enumerate(lags):
+            result[rows[back:], place] = np.where(pools[back:] == pools[:-back], rows[:-back], -1)
     return result
 
 

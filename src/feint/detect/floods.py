@@ -18,6 +18,7 @@ from feint.detect.rule import (
     PACKETS,
     PAYLOAD_A_PACKET,
     RESET_ALONE,
+    SILENT,
     SRC_PORT,
     TCP,
     TO_MANY,
@@ -34,11 +35,14 @@ _DISCOVERY = [137, 161, 1900, 3702, 5353, 10001, 32414, 37810, 47808]  # These a
 _REFLECTORS = [7, 17, 19, 53, 69, 111, 123, 177, 389, 500, 520, 623, 1434, 3283, 3389, 4500, 5093, 5351, 5683]
 _REFLECTORS += [427, 1194, 10074, 11211, 30120, 33848, *_DISCOVERY]
 # DNS and NTP serve everyone: only replies far larger than their usual ones are amplified.
-_USUAL_REPLY = ((SRC_PORT == 53) & (PAYLOAD_A_PACKET < 700)) | ((SRC_PORT == 123) & (PAYLOAD_A_PACKET < 100))
+_USUAL_REPLY = ((SRC_PORT == 53) & (PAYLOAD_A_PACKET < 512)) | ((SRC_PORT == 123) & (PAYLOAD_A_PACKET < 100))
 _FRAGMENT = (SRC_PORT == 0) & (DST_PORT == 0)
+# Replies from one port to all sorts of ports, whatever the service.
+_SCATTERED = DST_PORT.n_unique().over("dst", "src_port") >= 20
 _PRIVATE = pl.all_horizontal(
     pl.col("src", "dst").str.contains(r"^(10\.|192\.168\.|172\.(1[6-9]|2\d|3[01])\.|f[de]..:)")
 )
+_AMPLIFIED = SRC_PORT.is_in([17, 19, 53, 123, 389, 1900, 11211]) & ~_USUAL_REPLY & ~_PRIVATE & ~TO_MANY
 
 # Heavy by nature: services, tunnels and calls; and collectors, which never answer.
 _BUSY_PORTS = [53, 123, 443, 500, 1194, 3478, 3479, 3480, 3481, 4500, 5060, 8801, 19302, 19305, 51820]
@@ -48,11 +52,14 @@ _DATAGRAM_WEIGHT = weigh(
     (TO_MANY, 0),
     (DST_PORT.is_in(_BUSY_PORTS) & ANSWERED.any().over("dst", "dst_port"), 0.2),
     (DST_PORT.is_in(_BUSY_PORTS + _COLLECTOR_PORTS) | SRC_PORT.is_in(_BUSY_PORTS), 0.02),
+    (UDP & (DST_PORT.is_in([0, 21, 22, 23, 25, 80]) | SILENT), 10),  # No service's traffic looks like this.
     (pl.lit(True), 1),
 )
 _SYN_ACK = OPENED & NO_DATA & IGNORED_OR_RESET & ~CLOSING & ((SRC_PORT < 1024) | (SRC_PORT == 8080))
+_FORGED_SYN_ACK = OPENED & NO_DATA & ~CLOSING & (PACKETS == 1) & (SRC_PORT > DST_PORT)
 _STRAY = (PACKETS <= 3) & (
-    ((ACK_ALONE | RESET_ALONE | ILLEGAL_FLAGS) & IGNORED_OR_RESET) | (MIDSTREAM & ANSWERED & IGNORED_OR_RESET)
+    ((ACK_ALONE | RESET_ALONE | ILLEGAL_FLAGS | _FORGED_SYN_ACK) & IGNORED_OR_RESET)
+    | (MIDSTREAM & ANSWERED & IGNORED_OR_RESET)
 )
 
 SYN_FLOOD = Rule(
@@ -93,7 +100,7 @@ TCP_REFLECTION = Rule(
     unit=("src",),
     where=TCP,
     evidence=weigh((_SYN_ACK, 1)),
-    against=weigh((MIDSTREAM, 1.5), (OPENED & ~NO_DATA, 0.5)),
+    against=weigh((MIDSTREAM, 4), (OPENED & ~NO_DATA, 0.5)),
     against_reversed=weigh((MIDSTREAM | HALF_OPEN, 1.5)),
     thresholds=_MANY_SOURCES,
     least_seen=15,
@@ -111,7 +118,10 @@ STRAY_TCP_FLOOD = Rule(
     evidence=weigh((_STRAY, 1)),
     # A sample of real connections is mostly stray ACKs too, but some of it opens, closes or pushes data.
     against=weigh(
-        (_STRAY, 0), (HALF_OPEN | CLOSING | (OPENED & (PACKETS <= 2)), 40), (MIDSTREAM, 10), (OPENED, 1)
+        (_STRAY, 0),
+        (HALF_OPEN | (CLOSING & MIDSTREAM) | (OPENED & (PACKETS <= 2)), 40),
+        (MIDSTREAM, 10),
+        (OPENED, 1),
     ),
     against_reversed=weigh((~RESET_ALONE, 5)),
     thresholds={1: 300, 10: 1_000},
@@ -140,15 +150,20 @@ UDP_REFLECTION = Rule(
     subject="dst",
     group=(),
     unit=("src",),
-    where=UDP & (SRC_PORT.is_in(_REFLECTORS) | DST_PORT.is_in(_REFLECTORS) | _FRAGMENT),
+    where=UDP,
     evidence=weigh(
         (ANSWERED | TO_MANY | _USUAL_REPLY, 0),
         (SRC_PORT.is_in(_DISCOVERY) & _PRIVATE, 0.05),
-        (_FRAGMENT | (SRC_PORT.is_in(_REFLECTORS) & ~DST_PORT.is_in(_REFLECTORS)), 1),
+        (_FRAGMENT | (SRC_PORT.is_in(_REFLECTORS) & (SRC_PORT != DST_PORT)), 1),
         (SRC_PORT.is_in([53, 123]), 1),
+        (_SCATTERED & ~SRC_PORT.is_in(_BUSY_PORTS) & ~_PRIVATE & (PACKETS <= 3), 0.5),
     ),
-    against=weigh((_USUAL_REPLY & ~ANSWERED, 1)),
-    against_reversed=weigh((TO_MANY & DST_PORT.is_in(_DISCOVERY), 100), (DST_PORT.is_in(_REFLECTORS), 2)),
+    against=weigh((_USUAL_REPLY & ~ANSWERED, 0.75)),
+    against_reversed=weigh(
+        (TO_MANY & DST_PORT.is_in(_DISCOVERY), 100),
+        (DST_PORT.is_in(_REFLECTORS), 2),
+        (~DST_PORT.is_in(_BUSY_PORTS), 1),
+    ),
     thresholds={1: 15, 10: 25, 60: 60},
     least_seen=12,
     scaling=0.5,
@@ -177,8 +192,12 @@ DATAGRAM_FLOOD = Rule(
     group=("exporter",),
     unit=(),
     where=~TCP & ~ICMP,
-    evidence=weigh((_TUNNEL, 0.02 * PACKETS), (~ANSWERED, _DATAGRAM_WEIGHT * PACKETS)),
-    against=20 * pl.col("bwd_packets"),
+    evidence=weigh(
+        (_TUNNEL, 0.02 * PACKETS),
+        (~ANSWERED & _AMPLIFIED, 10 * PACKETS),
+        (~ANSWERED, _DATAGRAM_WEIGHT * PACKETS),
+    ),
+    against=20 * pl.col("bwd_packets") + _USUAL_REPLY * PACKETS,
     against_reversed=20 * PACKETS,
     thresholds={1: 10_000, 10: 50_000},
     least_seen=60,
@@ -191,10 +210,10 @@ ICMP_FLOOD = Rule(
     subject="dst",
     group=("exporter",),
     unit=(),
-    where=ICMP,
-    evidence=weigh((ECHO_REQUEST, PACKETS), (~ANSWERED, 0.25 * PACKETS)),
+    where=~TCP,
+    evidence=weigh((ECHO_REQUEST, PACKETS), (ICMP & ~ANSWERED, 0.25 * PACKETS)),
     against=weigh(),
-    against_reversed=weigh((ECHO_REQUEST, PACKETS)),
+    against_reversed=weigh((ECHO_REQUEST, PACKETS), (UDP & ~ANSWERED, 0.3 * PACKETS)),
     thresholds={1: 500, 10: 1_500},
     least_seen=15,
     scaling=1,

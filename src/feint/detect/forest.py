@@ -16,6 +16,7 @@ from feint.model.detector import Array
 LEAVES = 16
 _ALL_LEAVES = (1 << LEAVES) - 1
 _BLOCK_ROWS = 256
+_first_bit: Any = trailing_zeros
 
 
 def flatten(booster: Any) -> tuple[Array, Array]:
@@ -73,5 +74,5 @@ def _sum_trees(
                         remaining[row] &= mask if block[feature, row] > threshold else np.int32(-1)
             sums = logits[tree % classes, start : start + size]
             for row in range(size):
-                sums[row] += leaves[tree, trailing_zeros(remaining[row] | 1 << (LEAVES - 1))]
+                sums[row] += leaves[tree, _first_bit(remaining[row] | 1 << (LEAVES - 1))]
     return logits

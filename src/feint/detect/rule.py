@@ -6,6 +6,7 @@ from typing import Literal
 
 import polars as pl
 
+from feint.detect.contacts import ECHO_REPLIES, ECHO_REQUESTS
 from feint.model import flows
 from feint.model.flows import ACK, FIN, RST, SYN
 
@@ -18,8 +19,8 @@ class Rule:
     side `subject`. `against_reversed` weighs those that have it on the other side. Each distinct `unit`
     counts once, and is no evidence if anything speaks against it. With no `unit`, weights are packets.
 
-    The rule fires where the evidence, as seen, reaches `least_seen` and outweighs what is against it,
-    and where, times the sampling rate to the power `scaling`, it reaches the window's threshold.
+    The rule fires where the evidence as seen (at most 1 a unit) reaches `least_seen` and outweighs
+    what is against it, and where, times the sampling rate to the power `scaling`, it reaches the threshold.
     A `scaling` of 1 suits things that are one packet each. One of 1/2 is the estimate of distinct
     values with the least worst-case error (Charikar et al., PODS 2000).
     """
@@ -33,10 +34,11 @@ class Rule:
     evidence: pl.Expr
     against: pl.Expr
     against_reversed: pl.Expr
-    thresholds: Mapping[float, float]  # By the window's length in seconds.
+    thresholds: Mapping[int, int]  # By the window's length in seconds.
     least_seen: float
     scaling: float
-    port: str = "dst_port"
+    doubt: float = 4  # What is against is a count that chance moves: so many standard deviations are added.
+    port: str = "dst_port"  # Whose values fill {ports}.
 
 
 def weigh(*cases: tuple[pl.Expr, float | pl.Expr]) -> pl.Expr:
@@ -56,7 +58,8 @@ PAYLOAD_A_PACKET = pl.col("fwd_payload_bytes") / PACKETS.clip(1)
 
 TCP, UDP = pl.col("protocol") == flows.TCP, pl.col("protocol") == flows.UDP
 ICMP = pl.col("protocol").is_in([flows.ICMP, flows.ICMPV6])
-ECHO_REQUEST = ICMP & pl.col("icmp_type").fill_null(8).is_in([8.0, 13.0, 128.0])
+ECHO_REQUEST = ICMP & pl.col("icmp_type").fill_null(8).is_in(ECHO_REQUESTS)
+ECHO_REPLY = ICMP & pl.col("icmp_type").is_in(ECHO_REPLIES)
 TO_MANY = pl.col("dst").str.contains(r"^(2(2[4-9]|3\d|55)\.|ff..:)")  # Multicast and broadcast.
 
 ANSWERED = pl.col("bwd_packets") > 0

@@ -6,6 +6,7 @@ from feint.detect.rule import (
     ACK_ALONE,
     ANSWERED,
     DST_PORT,
+    ECHO_REPLY,
     ECHO_REQUEST,
     HALF_OPEN,
     ICMP,
@@ -29,18 +30,19 @@ HOUR_S, DAY_S = 3_600, 86_400
 _WELL_KNOWN = DST_PORT.is_between(1, 1023)
 _WEB = DST_PORT.is_in([80, 443])
 # Clients ask many servers here, so a view of one direction shows many that seem not to answer.
-_ASKED_WIDELY = DST_PORT.is_in([0, 53, 123, 161, 443, 500, 3478, 4500, 5060, 19302])
+_ASKED_WIDELY = DST_PORT.is_in([53, 123, 137, 161, 443, 500, 3478, 4500, 5060, 19302])
 # Peers come and go: BitTorrent, eMule, Gnutella, Windows Delivery Optimization, Bitcoin, Ethereum, IPFS.
 _PEER_TO_PEER = DST_PORT.is_in([*range(6881, 6890), 6969, 51413, 4662, 4672, 6346, 7680, 8333, 30303, 4001])
 _TRACEROUTE = DST_PORT.is_between(33_434, 33_689)
 
 _FEW_PACKETS = PACKETS <= 8
+_MAY_RETRY = (PACKETS > 1) | (pl.col("sampling_rate") > 1)
 _TCP_PROBE = (HALF_OPEN | (ILLEGAL_FLAGS & NO_DATA)) & _FEW_PACKETS
 _UDP_PROBE = UDP & ~ANSWERED & _FEW_PACKETS & (PAYLOAD_A_PACKET < 400)
 _ACK_PROBE = ACK_ALONE & NO_DATA & IGNORED_OR_RESET & (PACKETS <= 2) & _WELL_KNOWN
 _SUBNET = pl.col("dst").str.strip_chars_end("0123456789abcdef")
 _SWEPT = pl.col("dst").n_unique().over("src", "dst_port", _SUBNET) >= 16
-_HORIZONTAL = {10: 8, HOUR_S: 15, DAY_S: 25}
+_HORIZONTAL = {10: 8, HOUR_S: 15, DAY_S: 20}
 
 VERTICAL_SCAN = Rule(
     name="port scan",
@@ -57,7 +59,7 @@ VERTICAL_SCAN = Rule(
     # Datagrams with data all over the high ports are replies or a flood, and some land on low ports.
     against=weigh((MIDSTREAM & ~_ACK_PROBE, 2), (OPENED & ~SILENT, 0.2), (UDP & ~SILENT & ~_WELL_KNOWN, 0.1)),
     against_reversed=weigh((MIDSTREAM, 2)),
-    thresholds={60: 15, HOUR_S: 20, DAY_S: 30},
+    thresholds={60: 12, HOUR_S: 15, DAY_S: 20},
     least_seen=6,
     scaling=0.5,
 )
@@ -73,14 +75,15 @@ TCP_SWEEP = Rule(
         (_TCP_PROBE & _PEER_TO_PEER, 0.02),
         # A browser with no route, or none for IPv6, fails everywhere too, but it retries and never sweeps.
         (_TCP_PROBE & _WEB & pl.col("dst").str.contains(":", literal=True) & ~_SWEPT, 0.02),
-        (_TCP_PROBE & _WEB & (PACKETS > 1) & ~ANSWERED & ~_SWEPT, 0.1),
+        (_TCP_PROBE & _WEB & _MAY_RETRY & ~ANSWERED & ~_SWEPT, 0.1),
         (_TCP_PROBE, 1),
     ),
-    against=weigh((MIDSTREAM, 4), (OPENED & ~SILENT, 0.6)),
+    against=weigh((MIDSTREAM, 4), (OPENED, 0.6)),
     against_reversed=weigh((MIDSTREAM, 4)),
     thresholds=_HORIZONTAL,
     least_seen=8,
     scaling=0.5,
+    doubt=0,  # Whole connections are counted exactly, and signs of sampling weigh heavily already.
 )
 
 UDP_SWEEP = Rule(
@@ -93,13 +96,13 @@ UDP_SWEEP = Rule(
     evidence=weigh(
         (~_UDP_PROBE | _TRACEROUTE | DST_PORT.is_in([0, 68, 546]), 0),
         (_PEER_TO_PEER, 0.01),
-        (_ASKED_WIDELY & _SWEPT & (SRC_PORT != DST_PORT) & (DST_PORT != 443), 1),
+        (_ASKED_WIDELY & _SWEPT & ((SRC_PORT != DST_PORT) | (DST_PORT == 137)) & (DST_PORT != 443), 1),
         (_ASKED_WIDELY, 0.2 * ANSWERED.any().over("src", "dst_port")),
         (_SWEPT, 1),
         ((SRC_PORT >= 1024) | _WELL_KNOWN, 0.25),  # From a low port to a high one, it is a reply.
     ),
-    against=weigh((ANSWERED | ~_FEW_PACKETS, 1)),
-    against_reversed=weigh((UDP, 1)),
+    against=weigh((ANSWERED | ~_FEW_PACKETS, 0.6)),
+    against_reversed=weigh((UDP, 2)),
     thresholds=_HORIZONTAL,
     least_seen=8,
     scaling=0.5,
@@ -113,8 +116,8 @@ PING_SWEEP = Rule(
     unit=("dst",),
     where=ICMP,
     evidence=weigh((ECHO_REQUEST & ~ANSWERED & _FEW_PACKETS, pl.when(_SWEPT).then(1).otherwise(0.25))),
-    against=weigh((ANSWERED | ~_FEW_PACKETS, 1)),
-    against_reversed=weigh((pl.col("icmp_type").is_in([0.0, 129.0]), 3)),
+    against=weigh((ANSWERED | ~_FEW_PACKETS, 0.6)),
+    against_reversed=weigh((ECHO_REPLY, 3)),
     thresholds={10: 16, HOUR_S: 30, DAY_S: 50},
     least_seen=12,
     scaling=0.5,

@@ -1,6 +1,7 @@
 """The default model: boosted trees on a flow's own features and on its hosts' recent past.
 
-Two forests are grown. One judges flows with their context; the other judges rows that have none.
+Two forests are grown: one on flows alone, and one on flows with their context. Where a row has context
+both vote, so that a flow is not condemned for its neighbours alone.
 """
 
 import numpy as np
@@ -12,7 +13,8 @@ from feint.detect.inputs import Examples, Outputs, flow_matrix
 from feint.model.detector import Array, Detector, Epoch, Weights
 from feint.model.flows import FEATURES
 
-_ROUNDS = {"alone": 200, "context": 120}
+_ROUNDS = 120
+_WEIGHT_OF_FLOW_ALONE = 0.5
 _SETTINGS = {
     "objective": "multiclass",
     "learning_rate": 0.15,
@@ -29,7 +31,7 @@ _SETTINGS = {
 # Context is also learned from these shares of the flows, so that it holds where traffic is lighter.
 _THINNED_SHARES = (1 / 4, 1 / 16, 1 / 16)
 # This share of flows takes another's statistics, so that the trees do not settle for an attack's first looks.
-_DISGUISED_SHARE = 0.3
+_DISGUISED_SHARE = 0.05
 
 
 def fit(examples: Examples, seed: int) -> tuple[dict[str, Weights], tuple[Epoch, ...]]:
@@ -40,11 +42,11 @@ def fit(examples: Examples, seed: int) -> tuple[dict[str, Weights], tuple[Epoch,
         views = [draws.random(table.height) < share for share in (1, *_THINNED_SHARES)]
         inputs = np.vstack([_with_context(table.filter(view), features)[usable[view]] for view in views])
         disguised = np.flatnonzero(draws.random(len(inputs)) < _DISGUISED_SHARE)
-        statistics = [place for place, name in enumerate(features) if name in FEATURES]
+        statistics = np.flatnonzero(np.isin(features, FEATURES))
         donors = draws.integers(len(inputs), size=len(disguised))
         inputs[np.ix_(disguised, statistics)] = inputs[np.ix_(donors, statistics)]
         forests["context"] = inputs, np.concatenate([examples.classes[view & usable] for view in views])
-    weights = {}
+    weights: dict[str, Weights] = {}
     for name, (inputs, classes) in forests.items():
         splits, leaves = _grow(name, inputs, classes, examples.class_count, seed)
         weights |= {f"{name}.splits": Weights.of(splits), f"{name}.leaves": Weights.of(leaves)}
@@ -52,13 +54,14 @@ def fit(examples: Examples, seed: int) -> tuple[dict[str, Weights], tuple[Epoch,
 
 
 def predict(detector: Detector, table: pl.DataFrame) -> Outputs:
-    in_context = has_context(table).to_numpy() & detector.context
-    logits = np.empty((table.height, len(detector.classes)), np.float32)
-    for name, rows, inputs in (("context", in_context, _with_context), ("alone", ~in_context, flow_matrix)):
-        if rows.any():
-            splits, leaves = (detector.weights[f"{name}.{part}"].array for part in ("splits", "leaves"))
-            matrix = inputs(table.filter(rows), detector.features)
-            logits[rows] = forest_logits(splits, leaves, matrix, len(detector.classes))
+    def vote(name: str, inputs: Array) -> Array:
+        splits, leaves = (detector.weights[f"{name}.{part}"].array for part in ("splits", "leaves"))
+        return forest_logits(splits, leaves, inputs, len(detector.classes))
+
+    logits, rows = vote("alone", flow_matrix(table, detector.features)), has_context(table).to_numpy()
+    if detector.context and rows.any():
+        in_context = vote("context", _with_context(table.filter(rows), detector.features))
+        logits[rows] = in_context + _WEIGHT_OF_FLOW_ALONE * logits[rows]
     return Outputs(logits)
 
 
@@ -76,4 +79,4 @@ def _grow(name: str, inputs: Array, classes: Array, class_count: int, seed: int)
         "extra_trees": name == "context",  # Random thresholds carry over better to an attack's later stages.
         "feature_pre_filter": False,
     }
-    return flatten(lightgbm.train(settings, lightgbm.Dataset(inputs, classes), _ROUNDS[name]))
+    return flatten(lightgbm.train(settings, lightgbm.Dataset(inputs, classes), _ROUNDS))

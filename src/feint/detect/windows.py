@@ -6,6 +6,7 @@ from feint.detect.contacts import ENDS, REVERSED_ENDS
 from feint.detect.rule import PACKETS, Rule
 
 _KEPT = (*ENDS, "protocol", "exporter", "row", "start_s", "end_s", "sampling_rate", "fwd_packets")
+_EVIDENCE, _AGAINST = pl.col("evidence"), pl.col("against")
 
 
 def firing_rows(
@@ -16,77 +17,82 @@ def firing_rows(
     Each has the `strength` (evidence over the rule's own threshold), the `count` of units or packets and
     the `window_s` of the shortest window that fired on it.
     """
-    keys = [rule.subject, *rule.group]
-    if (narrowed := contacts.filter(rule.where))["fwd_packets"].sum() < rule.least_seen:
+    rows, found = _suspects_rows(contacts.filter(rule.where), rule, factor), []
+    for length_s, threshold in sorted(rule.thresholds.items()):
+        if rows is None or not (rows["evidence"] > 0).any():
+            break
+        window_s = float(max(length_s, clock_step_s))
+        early, late = (_strengths(rows, rule, window_s, shift, threshold, factor) for shift in (0, 0.5))
+        is_late = late["strength"].fill_null(0) > early["strength"].fill_null(0)
+        peaks = {name: late[name].zip_with(is_late, early[name]) for name in ("strength", "count")}
+        fired = peaks["strength"].is_not_null() & (rows["evidence"] > 0)
+        if fired.any():
+            found.append(rows.select(*_KEPT, **peaks, window_s=window_s).filter(fired))
+            # What a short window explains is not counted again, or a burst would implicate its whole day.
+            rows = rows.filter(~fired)
+    return pl.concat(found) if found else None
+
+
+def _suspects_rows(contacts: pl.DataFrame, rule: Rule, factor: float) -> pl.DataFrame | None:
+    """The weighed contacts of each subject and group that could fire if all its evidence came at once."""
+    if contacts["fwd_packets"].sum() < rule.least_seen:
         return None
-    relevant = narrowed.lazy()
+    keys, unseen = [rule.subject, *rule.group], pl.col("sampling_rate") ** rule.scaling
     # Something that was seen twice was not rare, and stands for no others that sampling missed.
-    unseen = pl.col("sampling_rate") ** rule.scaling
     scale = pl.when(PACKETS <= 1).then(unseen).otherwise(1.0) if rule.unit else unseen
-    weighed = relevant.select(*_KEPT, evidence=rule.evidence, against=rule.against, scale=scale).collect()
+    busy = contacts.lazy().filter(PACKETS.sum().over(rule.subject) >= rule.least_seen)
+    weighed = busy.select(*_KEPT, evidence=rule.evidence, against=rule.against, scale=scale).collect()
     suspects = (
         weighed.lazy()
-        .filter(pl.col("evidence") > 0)
+        .filter(_EVIDENCE > 0)
         .group_by(keys)
-        .agg(pl.col("evidence").sum(), scaled=(pl.col("evidence") * pl.col("scale")).sum())
-        .filter(
-            pl.col("evidence") >= rule.least_seen, pl.col("scaled") >= factor * min(rule.thresholds.values())
-        )
-        .select(keys)
+        .agg(_EVIDENCE.sum(), scaled=(_EVIDENCE * pl.col("scale")).sum(), first_s=pl.col("start_s").min())
+        .filter(rule.least_seen <= _EVIDENCE, pl.col("scaled") >= factor * min(rule.thresholds.values()))
+        .select(*keys, "first_s", suspect=pl.int_range(pl.len()))
         .collect()
     )
     if suspects.is_empty():
         return None
-    reverse = relevant.select(*_KEPT, evidence=0.0, against=rule.against_reversed, scale=1.0)
-    rows = (
+    reverse = contacts.lazy().select(*_KEPT, evidence=0.0, against=rule.against_reversed, scale=1.0)
+    return (
         pl.concat(
             [weighed.lazy(), reverse.rename(REVERSED_ENDS).select(weighed.columns)], how="vertical_relaxed"
         )
-        .filter(pl.col("evidence") + pl.col("against") > 0)
-        .join(suspects.lazy().with_row_index("suspect"), keys)
-        .with_columns(unit=pl.struct(rule.unit).hash() if rule.unit else pl.int_range(pl.len()))
+        .filter(_EVIDENCE + _AGAINST > 0)
+        .join(suspects.lazy(), keys, maintain_order="left")
+        .with_columns(unit=pl.struct(rule.unit).hash() if rule.unit else None)
         .collect()
     )
-    found = []
-    for window_s, threshold in sorted(rule.thresholds.items()):
-        both = [
-            _fire(rows, rule, max(window_s, clock_step_s), threshold, factor, shift) for shift in (0, 0.5)
-        ]
-        peaks = pl.concat(pl.collect_all(both)).sort("strength", "count").unique("row", keep="last")
-        found.append(rows.filter(pl.col("evidence") > 0).select(_KEPT).join(peaks, "row"))
-        # What a short window explains is not counted again, or a burst would implicate its whole day.
-        rows = rows.join(peaks, "row", how="anti")
-    return pl.concat(found) if any(part.height for part in found) else None
 
 
-def _fire(
-    rows: pl.DataFrame, rule: Rule, window_s: float, threshold: float, factor: float, shift: float
-) -> pl.LazyFrame:
-    """Windows are counted from each suspect's first contact, so no result depends on the clock's zero."""
-    start_s, evidence, against = pl.col("start_s"), pl.col("evidence"), pl.col("against")
-    keys = ["suspect", "window"]
-    placed = rows.lazy().with_columns(
-        window=((start_s - start_s.min().over("suspect")) / window_s + shift).floor().cast(pl.Int64)
-    )
+def _strengths(
+    rows: pl.DataFrame, rule: Rule, window_s: float, shift: float, threshold: float, factor: float
+) -> pl.DataFrame:
+    """For each row, the `strength` and the `count` of its window; null where that does not fire.
+
+    Windows are counted from each suspect's first evidence, so no result depends on the clock's zero.
+    """
+    place = ((pl.col("start_s") - pl.col("first_s")) / window_s + shift).floor().clip(-1, 2**32 - 2)
+    placed = rows.with_columns(window=pl.col("suspect") * 2**32 + place.cast(pl.Int64)).lazy()
     if rule.unit:
-        units = placed.group_by(*keys, "unit").agg(evidence.max(), against.max(), pl.col("scale").min())
-        units = units.with_columns(evidence=evidence * (against == 0), count=(evidence > 0) & (against == 0))
+        units = placed.group_by("window", "unit").agg(_EVIDENCE.max(), _AGAINST.max(), pl.col("scale").min())
+        units = units.with_columns(_EVIDENCE * (_AGAINST == 0), count=1.0 * (_EVIDENCE > 0) * (_AGAINST == 0))
     else:
-        within = (window_s / (pl.col("end_s") - start_s)).clip(upper_bound=1)
+        within = (window_s / (pl.col("end_s") - pl.col("start_s"))).clip(upper_bound=1)
         units = placed.with_columns(
-            evidence * within, against * within, count=(evidence > 0) * PACKETS * within
+            _EVIDENCE * within, _AGAINST * within, count=(_EVIDENCE > 0) * PACKETS * within
         )
+    needed = (_AGAINST + rule.doubt * _AGAINST.sqrt()).clip(rule.least_seen)
     firing = (
-        units.group_by(keys)
-        .agg(
-            pl.col("evidence", "against").sum(),
-            pl.col("count").sum().cast(pl.Float64).round(),
-            strength=((evidence * pl.col("scale")).sum() / threshold).round(6),
+        units.select(
+            "window",
+            "against",
+            "count",
+            seen=pl.min_horizontal("evidence", "count"),
+            strength=_EVIDENCE * pl.col("scale") / threshold,
         )
-        .filter(evidence.round(6) >= against.round(6).clip(rule.least_seen), pl.col("strength") >= factor)
+        .group_by("window")
+        .agg(pl.all().sum().round(6))
+        .filter(pl.col("seen") >= needed, pl.col("strength") >= factor)
     )
-    return (
-        placed.filter(evidence > 0)
-        .join(firing, keys)
-        .select("row", "strength", "count", window_s=float(window_s))
-    )
+    return placed.select("window").join(firing, "window", how="left", maintain_order="left").collect()

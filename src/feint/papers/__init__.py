@@ -4,5 +4,6 @@
 PAPERS = (
     "sampling",
     "rotation",
+    "detector",
     "traps",
 )
