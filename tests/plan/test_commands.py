@@ -208,3 +208,30 @@ def test_manifests_become_a_report_in_one_command(tmp_path):
     assert plan["weakest_route"] == ["default/frontend", "default/cartservice", "default/redis-cart"]
     assert plan["unseen_probability"] == pytest.approx((1 - 0.8 * 6 / 18) ** 2)
     assert "default/redis-cart" in (tmp_path / "report.html").read_text()
+
+
+def test_a_plan_leans_towards_a_profile_as_far_as_the_worst_case_allows(write):
+    hosts = [
+        {"id": i, "kind": "host", "value": 100, "services": [port]} for i, port in (("a", 22), ("b", 5432))
+    ]
+    nodes = [{"id": "in", "kind": "host", "entry": True}, {"id": "sa"}, {"id": "sb"}, *hosts]
+    site = write(
+        {"nodes": nodes, "links": [["in", "sa"], ["sa", "a"], ["in", "sb"], ["sb", "b"]]}, "site.json"
+    )
+    profile = write(
+        {"sessions": 9, "sources": 3, "attack_gap_s": 3600, "port_interest": {"22": 1}}, "attacker.json"
+    )
+    even = 100 * math.exp(-2)  # Each switch at 1 in 2,500.
+    tuned = feint("plan", site, "--samples", 1.6, "--attacker", profile, "--json").json
+    assert tuned["tuning"]["untuned_risk"] == pytest.approx(even) == tuned["lower_bound"]
+    assert even * 1.07 < tuned["risk"] <= even * 1.1
+    # The two weights add up to 4, so what b loses, a gains.
+    assert tuned["tuning"]["profile_risk"] == pytest.approx(even**2 / tuned["risk"], rel=0.005)
+    free = feint("plan", site, "--samples", 1.6, "--attacker", profile, "--max-risk", 100, "--json").json
+    assert free["tuning"]["profile_risk"] == pytest.approx(
+        even / 2, rel=0.005
+    )  # b attracts a quarter as much.
+    assert "has a risk of 13.5" in feint("plan", site, "--samples", 1.6, "--max-risk", 5).err
+    rotated = feint("plan", site, "--decoys", 2, "--attacker", profile, "--rotation-cost", 60, "--json").json
+    told = feint("plan", site, "--decoys", 2, "--attack-gap", 3600, "--rotation-cost", 60, "--json").json
+    assert rotated["rotation"] == told["rotation"]

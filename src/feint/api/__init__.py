@@ -16,6 +16,7 @@ _HOMES = {
     "learning": ("train_detector", "score_detector"),
     "trapping": ("flow_graph", "plan_traps", "replay_traps"),
     "trap_games": ("solve_trap_game",),
+    "profiling": ("profile", "read_sessions", "find_unmapped"),
     "responding": ("train", "evaluate"),
     "scenarios": ("load_scenario",),
 }

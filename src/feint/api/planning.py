@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypedDict, Unpack
 
 from feint.errors import InputError
+from feint.files.attacker_file import read_attacker
 from feint.files.networks import Imported, read_site
 from feint.files.output import write_files
 from feint.files.plan_file import read_deployment, to_deployment
 from feint.files.recall_file import read_recall
 from feint.files.records import to_json
 from feint.files.sources import PathLike, Sources
+from feint.model.attacker import Attacker
 from feint.model.plan import MOST_DECOYS, Assessment, Deployment, Plan
 from feint.model.site import Site
 from feint.model.threat import Threat, check_number
@@ -36,6 +38,7 @@ class ThreatOptions(TypedDict, total=False):
     decoy_alarm: float | None
     attack_gap: float | str | None  # Seconds, or a duration such as "14d".
     rotation_cost: float | str | None
+    attacker: PathLike | Attacker | None  # A profile. With a rotation cost, it supplies the attack gap.
 
 
 def plan(
@@ -44,6 +47,7 @@ def plan(
     samples: float | None = None,
     decoys: int | None = None,
     today: AnyPlan | None = None,
+    max_risk: float | None = None,
     time_limit: float | str = 60,
     output: PathLike | None = None,
     **threat: Unpack[ThreatOptions],
@@ -58,6 +62,7 @@ def plan(
 
     check_number(samples, "--samples", 0)
     check_number(decoys, "--decoys", 0, MOST_DECOYS)
+    check_number(max_risk, "--max-risk", 0)
     limit_s = parse_duration(time_limit, "--time-limit")
     current = None if today is None else _deployment(today)
     sampling = decoys is None or bool(samples) or bool(current and current.sampling)
@@ -68,7 +73,7 @@ def plan(
         then = describe_intruder(given, decoys=True, rotation=current.rotation)
         defence = assessing.defence_of(board, current, _name(today, "--today"))
         comparison = assessing.compare(board, then, defence, "today")
-    made = make_plan(board, intruder, samples, decoys, comparison, Clock(limit_s))
+    made = make_plan(board, intruder, samples, decoys, comparison, Clock(limit_s), given.attacker, max_risk)
     if output is not None:
         from feint.report.plan_page import plan_page
 
@@ -117,7 +122,13 @@ def _threat(options: ThreatOptions) -> tuple[Threat, tuple[str, ...]]:
     if isinstance(recall, str | os.PathLike):
         recall, notes = _recall(recall)
     gap, cost = options.get("attack_gap"), options.get("rotation_cost")
+    attacker = options.get("attacker")
+    if isinstance(attacker, str | os.PathLike):
+        attacker = read_attacker(Path(attacker))
+    if attacker and gap is None and cost is not None:
+        gap = attacker.attack_gap_s
     return Threat(
+        attacker=attacker,
         entries=_words(options.get("entries")),
         targets=_words(targets),
         packets=options.get("packets"),

@@ -45,6 +45,7 @@ RotationCost = Annotated[
     str | None,
     _option("--rotation-cost", "DURATION", "The protected time that one rotation of the decoys costs."),
 ]
+Profile = Annotated[Path | None, _option("--attacker", "FILE", "A profile that feint profile wrote.")]
 Seed = Annotated[
     int, typer.Option(hidden=True)
 ]  # Planning draws no random number; scripts may still pass one.
@@ -76,6 +77,13 @@ def plan(
     decoy_alarm: Alarm = None,
     attack_gap: AttackGap = None,
     rotation_cost: RotationCost = None,
+    attacker: Profile = None,
+    max_risk: Annotated[
+        float | None,
+        _option(
+            "--max-risk", "RISK", "The most that tuning to a profile may leave. [default: 1.1 times the best]"
+        ),
+    ] = None,
     time_limit: Annotated[
         str, typer.Option(metavar="DURATION", help="Then give the best plan so far.")
     ] = "60",
@@ -91,6 +99,7 @@ def plan(
         samples=samples,
         decoys=decoys,
         today=today,
+        max_risk=max_risk,
         time_limit=time_limit,
         output=output,
         entries=entry,
@@ -100,6 +109,7 @@ def plan(
         decoy_alarm=decoy_alarm,
         attack_gap=attack_gap,
         rotation_cost=rotation_cost,
+        attacker=attacker,
     )
     _show(made, network.site, as_json, output)
 
@@ -115,6 +125,7 @@ def assess(
     decoy_alarm: Alarm = None,
     attack_gap: AttackGap = None,
     rotation_cost: RotationCost = None,
+    attacker: Profile = None,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
@@ -132,6 +143,7 @@ def assess(
         decoy_alarm=decoy_alarm,
         attack_gap=attack_gap,
         rotation_cost=rotation_cost,
+        attacker=attacker,
     )
     _show(result, network.site, as_json, None)
 

@@ -50,7 +50,7 @@ def to_record(data: object, kind: type[T], path: Path) -> T:
     if version != SCHEMA_VERSION:
         raise InputError(f"has format version {version}; this Feint reads {SCHEMA_VERSION}. Upgrade it", path)
     try:
-        return msgspec.convert(data, kind)
+        return msgspec.convert(data, kind, str_keys=True)
     except msgspec.ValidationError as error:
         cause, _, place = str(error).partition(" - at ")
         raise InputError(cause, path, place.strip("`$.") or None) from error

@@ -89,6 +89,15 @@ class DecoyPoint(Struct, frozen=True):
     lower_bound: float
 
 
+class Tuning(Struct, frozen=True):
+    """Of a plan tuned to a profile. Profile risks weigh targets by their attraction, so are estimates."""
+
+    profile_risk: float
+    untuned_profile_risk: float
+    untuned_risk: float
+    max_risk: float
+
+
 class Plan(Assessment, frozen=True, kw_only=True):
     """`plan.json`. Read back, it is a `Deployment`."""
 
@@ -103,4 +112,5 @@ class Plan(Assessment, frozen=True, kw_only=True):
     decoy_curve: tuple[DecoyPoint, ...]
     one_more_decoy: float | None  # The fall in `decoy_curve`'s risk.
     rotation: Schedule | None
+    tuning: Tuning | None
     site: Site

@@ -5,6 +5,7 @@ import math
 from msgspec import Struct
 
 from feint.errors import InputError
+from feint.model.attacker import Attacker
 
 
 class Threat(Struct, frozen=True, kw_only=True):
@@ -17,13 +18,17 @@ class Threat(Struct, frozen=True, kw_only=True):
     decoy_alarm: float | None = None
     attack_gap_s: float | None = None
     rotation_cost_s: float | None = None
+    attacker: Attacker | None = None  # A profile learned from logs.
 
     def __post_init__(self) -> None:
         check_number(self.packets, "--packets", 1, 1e12)
         check_number(self.recall, "--recall", 1e-12, 1)
         check_number(self.decoy_alarm, "--decoy-alarm", 0, 1)
         if self.rotation_cost_s is not None and self.attack_gap_s is None:
-            raise InputError("needs --attack-gap, the mean time between break-ins", "--rotation-cost")
+            raise InputError(
+                "needs --attack-gap, the mean time between break-ins, or a profile that has one",
+                "--rotation-cost",
+            )
 
 
 def check_number(value: float | None, option: str, least: float, most: float = math.inf) -> None:

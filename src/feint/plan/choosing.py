@@ -14,6 +14,7 @@ from feint.plan.assessing import Defence
 from feint.plan.board import Board
 from feint.plan.intruder import Intruder
 from feint.plan.joint import JointSearch
+from feint.routes.game import Indices
 from feint.routes.goal import Clock, Goal
 from feint.routes.reply import best_reply
 from feint.routes.whole import DEFAULT_GAP, Placement, Placer
@@ -77,10 +78,17 @@ def choose(
         bound = _bound(ON_RISK, search.goal, proven)
         return Choice(Defence(joint.sampling.rates, joint.decoys), bound, joint.sampling, placed)
     units = placed.placement.units if placed else None
-    fixed = Defence(board.samplers.even(0), units).node_weights(board, 0, intruder.alarm)
-    sampling = best_sampling(board.game, board.samplers, intruder.strength, fixed, samples, clock)
-    bound = _bound(ON_LOUD_RISK if decoys else ON_RISK, sampling.relaxation.goal, sampling.proven_level)
+    sampling, bound = sample_beside(board, intruder, samples, units, clock)
     return Choice(Defence(sampling.rates, units), bound, sampling, placed)
+
+
+def sample_beside(
+    board: Board, intruder: Intruder, samples: float | None, decoys: Indices | None, clock: Clock
+) -> tuple[Sampling, Bound]:
+    fixed = Defence(board.samplers.even(0), decoys).node_weights(board, 0, intruder.alarm)
+    sampling = best_sampling(board.game, board.samplers, intruder.strength, fixed, samples, clock)
+    on = ON_LOUD_RISK if decoys is not None and len(intruder.packets) > 1 else ON_RISK
+    return sampling, _bound(on, sampling.relaxation.goal, sampling.proven_level)
 
 
 def _bound(on: str, goal: Goal, proven_level: float) -> Bound:

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from feint.errors import InputError
 from feint.flipit.rules import held_share
 from feint.flipit.schedules import recommend
@@ -41,6 +43,8 @@ def describe_intruder(threat: Threat, *, decoys: bool, rotation: Schedule | None
         statement = f"A sampled hostile packet is recognised {percent(DEFAULT_RECALL)} of the time."
         advice = "Measure it on attack captures with feint detector recall, and give --recall."
         assumptions.append(Assumption("recall", DEFAULT_RECALL, statement, advice))
+    if rotation and threat.attacker and threat.attack_gap_s is None:
+        threat = replace(threat, attack_gap_s=threat.attacker.attack_gap_s)
     if rotation is None and threat.attack_gap_s is not None:
         if threat.rotation_cost_s is None:
             raise InputError(

@@ -1,14 +1,17 @@
 """One plan for one site: the solvers' choice, as the judge scores it."""
 
+import numpy as np
 from msgspec.structs import asdict
 
+from feint.model.attacker import Attacker
 from feint.model.figures import Assumption
 from feint.model.plan import Comparison, Plan, SamplingPoint
 from feint.model.site import Site
 from feint.plan.assessing import Defence, assess, compare
 from feint.plan.board import Board
-from feint.plan.choosing import choose
+from feint.plan.choosing import ON_LOUD_RISK, choose, sample_beside
 from feint.plan.intruder import Intruder
+from feint.plan.tuning import checked_limit, tune
 from feint.routes.goal import Clock
 from feint.sampling.solving import DEFAULT_FASTEST_RATE, DEFAULT_RISK_SHARE
 from feint.text import number, percent
@@ -21,12 +24,25 @@ def make_plan(
     decoys: int | None,
     today: Comparison | None,
     clock: Clock,
+    attacker: Attacker | None = None,
+    max_risk: float | None = None,
 ) -> Plan:
     choice = choose(board, intruder, samples, decoys, clock)
-    time_ran_out, sampling, bound = clock.ran_out, choice.sampling, choice.bound
+    sampling, bound, tuning = choice.sampling, choice.bound, None
     budget = sampling.budget if sampling else samples or 0.0
     assessment = assess(board, intruder, choice.defence, sampling=sampling is not None)
-    worst = assessment.worst_coverable()
+    checked_limit(max_risk, assessment.risk)
+    if attacker:
+        coverable = np.array([board.ids[at] not in assessment.remedies for at in board.game.targets])
+
+        def defend(leaning: Board) -> Defence:
+            return choose(leaning, intruder, budget, decoys, clock).defence
+
+        defence, tuning = tune(board, intruder, attacker, choice.defence, coverable, max_risk, defend)
+        assessment = assess(board, intruder, defence, sampling=sampling is not None)
+        if bound.on == ON_LOUD_RISK:  # That bound is for given decoys, and tuning may have moved them.
+            sampling, bound = sample_beside(board, intruder, budget, defence.decoys, clock)
+    time_ran_out, worst = clock.ran_out, assessment.worst_coverable()
     fields = asdict(assessment)
     if samples is None and decoys is None and budget:
         fields["assumptions"] += (_assumed_budget(budget),)
@@ -51,6 +67,7 @@ def make_plan(
         decoy_curve=tuple(decoy_curve),
         one_more_decoy=None if decoys is None else max(0.0, risk_with[decoys] - risk_with[decoys + 1]),
         rotation=intruder.rotation,
+        tuning=tuning,
         site=board.site if decoys else _switches(board.site, assessment.sampling),
     )
 

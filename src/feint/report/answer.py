@@ -124,8 +124,21 @@ class Answer:
             f"Rotate the decoys at random moments, every {duration(schedule.mean_period_s)} on average{rest}."
         )
 
+    def tuning(self) -> str | None:
+        tuning = self.plan.tuning if self.plan else None
+        if tuning is None:
+            return None
+        estimate = f"Against the profile's intruders the estimated risk is {number(tuning.profile_risk)}"
+        if (tuning.profile_risk, self.result.risk) == (tuning.untuned_profile_risk, tuning.untuned_risk):
+            return f"{estimate}; tuning to it changed nothing."
+        return (
+            f"{estimate} (untuned: {number(tuning.untuned_profile_risk)}). The proven worst case is "
+            f"{number(self.result.risk)} (untuned: {number(tuning.untuned_risk)}; "
+            f"allowed: {number(tuning.max_risk)})."
+        )
+
     def advice(self) -> list[str]:
-        return [line for line in (self.quiet(), self.more_decoys(), self.rotation()) if line]
+        return [line for line in (self.quiet(), self.more_decoys(), self.rotation(), self.tuning()) if line]
 
     def warnings(self, most: int) -> list[str]:
         result = self.result
