@@ -12,6 +12,7 @@ from feint.cli import (
     importing,
     metering,
     planning,
+    profiling,
     reproducing,
     responding,
     rotating,
@@ -30,6 +31,7 @@ for commands in (
     detecting,
     trapping,
     responding,
+    profiling,
     reproducing,
 ):
     app.add_typer(commands.app)

@@ -19,12 +19,21 @@ _FEWEST_IN_A_SCRIPT = 3
 
 @dataclass
 class Activity:
-    """Every sighting is counted once: as an action, as `unmapped`, or in `skipped`."""
+    """Every sighting is counted once: as `mapped`, as `unmapped`, or in `skipped`."""
 
     sessions: list[Session] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
     unmapped: Counter[str] = field(default_factory=Counter)  # By program or signature. It may hold passwords.
     mapped: int = 0
+    notes: tuple[str, ...] = ()
+
+    @property
+    def records(self) -> int:
+        return self.mapped + self.unmapped.total() + self.skipped.total()
+
+    @property
+    def unmapped_share(self) -> float:
+        return self.unmapped.total() / (self.mapped + self.unmapped.total())
 
 
 def gather(sightings: Iterable[Sighting], mapping: Mapping, allowed: AllowList) -> Activity:

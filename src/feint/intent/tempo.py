@@ -1,6 +1,7 @@
 """How often intruders get in, and how long one takes to return."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from feint.model.attacker import Tempo
 ONE_VISIT_S = 600.0
 MOST_GAPS = 4096
 DAY_S = 86_400.0
-_SHORTEST_HOLE_S = 3600.0
+_SHORTEST_HOLE_S = 6 * 3600.0
 _LONG_SILENCE = 0.98  # The quantile of silences with which a hole is compared.
 _TIMES_LONGER, _TIMES_LONGER_IF_A_WHOLE_DAY = 8, 3
 
@@ -25,7 +26,7 @@ def measure_tempo(sessions: Sequence[Session]) -> Tempo:
     entries = _merged((source, time_s, time_s) for time_s, source in logins)
     intrusions_s = np.sort([start_s for own in entries for start_s, _ in own])
     gaps_s = np.sort(_lengths(np.column_stack([intrusions_s[:-1], intrusions_s[1:]]), holes))
-    absences = [(a[1], b[0]) for own in visits for a, b in zip(own, own[1:], strict=False)]
+    absences = [(a[1], b[0]) for own in visits for a, b in pairwise(own)]
     returns_s = _lengths(np.reshape(absences, (-1, 2)), holes)
     return Tempo(
         len(intrusions_s),

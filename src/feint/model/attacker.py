@@ -10,6 +10,7 @@ from feint.model.site import Service
 
 LEAST_ATTRACTION = 0.25  # A log shows only what its sensors offered, so no host is ever written off.
 UNKNOWN_ATTRACTION = 1.0  # A doubt is settled in the intruder's favour.
+LARGEST_WEIGHT = 10_000
 
 
 class Tempo(Struct, frozen=True):
@@ -49,9 +50,11 @@ class Intruder(Struct, frozen=True):
     sessions: int
     actions: int
     kind: int  # An index into `kinds`.
+    nature: str | None  # "bot" or "human".
+    threat: str
     goals: tuple[str, ...]
     last_seen_s: float
-    likely_next: dict[str, float]  # Had it gone on after its latest action.
+    likely_next: dict[str, float]  # After its latest action.
 
 
 class Attacker(Struct, frozen=True, kw_only=True):
@@ -69,8 +72,9 @@ class Attacker(Struct, frozen=True, kw_only=True):
     reward: dict[str, Estimate] = {}  # Of all the intruders together. Leaving is worth 0.
     likely_next: dict[str, dict[str, float]] = {}  # After each action, the chance of each, and of leaving.
     log_likelihood: dict[str, float] | None = None  # On other logs, in nats an action.
-    intruders: tuple[Intruder, ...] = ()  # The most advanced.
-    techniques: dict[str, int] = {}  # How many sources showed each,
+    intruders: tuple[Intruder, ...] = ()  # The gravest.
+    # The next four count the sources that showed each.
+    techniques: dict[str, int] = {}
     goals: dict[str, int] = {}
     tools: dict[str, int] = {}
     scripts: dict[str, int] = {}
@@ -80,6 +84,8 @@ class Attacker(Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if self.attack_gap_s is not None and not 0 < self.attack_gap_s < math.inf:
             raise ValueError("attack_gap_s is a number of seconds above zero, or null")
+        if not all(abs(weight.mean) <= LARGEST_WEIGHT for weight in self.reward.values()):
+            raise ValueError(f"a reward's weights lie from -{LARGEST_WEIGHT:,} to {LARGEST_WEIGHT:,}")
         if not all(0 <= interest <= 1 for interest in self.port_interest.values()):
             raise ValueError("port_interest holds shares, from 0 to 1")
 

@@ -1,0 +1,101 @@
+"""What an intruder does next: by the detailed reward, and by the counting models that it must beat."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+
+from feint.intent import habits
+from feint.intent.fitting import Mixture, fit_mixture
+from feint.intent.habits import Form, History
+from feint.intent.worlds import CHOICES, LEAVE, Path, Visits, numbered
+from feint.model.actions import Attack
+
+_STEPS, _LATER_STEPS = 80, 30
+_SMOOTHINGS = (0.25, 1.0, 4.0, 16.0, 64.0)
+_ONE_SOURCE_IN = 4  # Is set aside to choose a counting model's smoothing.
+
+
+class Predictor:
+    """Half of its belief is on one reward for all the intruders, and half on a reward for each kind."""
+
+    def __init__(self, visits: Visits, memberships: np.ndarray, form: Form = "linear", seed: int = 0) -> None:
+        self._visits, self._world = visits, habits.history_world(visits.paths)
+        states, walks, repeats = self._world.states, self._world.walk(visits.paths), visits.repeats
+        self._counts = walks.counts()
+        results = self._world.results(walks, repeats, [state.last for state in states])
+        dynamics = self._world.dynamics(results, habits.DISCOUNT)
+        reward = habits.history_reward(states, dynamics, form)
+        problem = (dynamics, reward, self._counts, repeats)
+        first = reward.first_weights(np.random.default_rng(seed))[:, None]
+        self._mixture = pooled = fit_mixture(*problem, first, _STEPS)
+        if memberships.shape[1] > 1:
+            first = np.tile(pooled.weights, memberships.shape[1])
+            apart = fit_mixture(*problem, first, _LATER_STEPS, memberships)
+            self._mixture = Mixture(
+                np.hstack([pooled.weights, apart.weights]),
+                np.hstack([pooled.shares, apart.shares]) / 2,
+                np.dstack([pooled.log_policy, apart.log_policy]),
+            )
+
+    def after_each_action(self) -> dict[str, dict[str, float]]:
+        """The chance of each choice, over the places in the logs where that action had just been taken."""
+        members = self._mixture.memberships(self._counts) * self._visits.repeats[:, None]
+        visits = (self._counts.T @ members).reshape(self._mixture.log_policy.shape).sum(axis=0)
+        expected = (np.exp(self._mixture.log_policy) * visits).sum(axis=2)
+        last = np.array([state.action for state in self._world.states])
+        totals = {action.name: expected[:, last == action].sum(axis=1) for action in Attack}
+        return {name: _chances(total) for name, total in totals.items() if total.any()}
+
+    def after(self, path: Path) -> dict[str, float]:
+        """The chance of each choice, for a session that has so far taken `path`."""
+        walk = self._world.walk([path])
+        so_far = self._mixture.log_policy[walk.choice[:-1], walk.state[:-1]].sum(axis=0)
+        belief = self._mixture.shares * np.exp(so_far - so_far.max())
+        return _chances(np.exp(self._mixture.log_policy[:, walk.state[-1]]) @ belief)
+
+    def log_likelihoods(self, unseen: Visits) -> dict[str, float]:
+        """In nats a choice, leaving included. `cloning` counts choices in the states that `irl` has."""
+        counts, repeats, states = self._world.walk(unseen.paths).counts(), unseen.repeats, self._world.states
+        seen = repeats @ counts
+        actions = [state.action for state in states]
+        pairs = [(state.action, _action_before_last(state)) for state in states]
+        contexts: dict[str, list[Sequence[Hashable]]] = {
+            "markov": [actions],
+            "second_order": [actions, pairs],
+            "cloning": [actions, [state.last for state in states], states],
+        }
+        totals = {"irl": repeats @ self._mixture.log_likelihoods(counts)}
+        totals |= {name: seen @ self._counted(levels).ravel() for name, levels in contexts.items()}
+        scores = {name: float(total / seen.sum()) for name, total in totals.items()}
+        return scores | {"uniform": -float(np.log(len(CHOICES)))}
+
+    def _counted(self, contexts: Sequence[Sequence[Hashable]]) -> np.ndarray:
+        by_source = self._visits.by_source
+        is_aside = np.arange(by_source.shape[0]) % _ONE_SOURCE_IN == 1
+        kept, aside = (
+            (part.astype(float) @ by_source @ self._counts).reshape(LEAVE + 1, -1)
+            for part in (~is_aside, is_aside)
+        )
+        scores = [(aside * counted_policy(kept, contexts, one)).sum() for one in _SMOOTHINGS]
+        return counted_policy(kept + aside, contexts, _SMOOTHINGS[np.argmax(scores)] if aside.any() else 1.0)
+
+
+def counted_policy(
+    counts: np.ndarray, contexts: Sequence[Sequence[Hashable]], smoothing: float
+) -> np.ndarray:
+    """log π [choice, state] from `counts` of that shape. Each context labels the states more finely than the
+    one before, whose chances it takes for `smoothing` observations."""
+    chances = np.full(counts.shape, 1 / len(counts))
+    for labels in ([0] * counts.shape[1], *contexts):
+        group = numbered(labels)
+        smoothed = np.array([np.bincount(group, row)[group] for row in counts]) + smoothing * chances
+        chances = smoothed / smoothed.sum(axis=0)
+    return np.log(chances)
+
+
+def _action_before_last(state: History) -> Attack | None:
+    return state.action if state.run > 1 else state.before
+
+
+def _chances(amounts: np.ndarray) -> dict[str, float]:
+    return {CHOICES[choice]: float(amounts[choice] / amounts.sum()) for choice in np.argsort(-amounts)}

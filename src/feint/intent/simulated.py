@@ -1,0 +1,58 @@
+"""A learned reward, planned anew for the simulator's chances."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from scipy.special import softmax
+
+from feint.intent import aims
+from feint.intent.aims import WORLD, Situation
+from feint.intent.worlds import LEAVE, plain
+from feint.model.actions import Attack
+from feint.model.conduct import Conduct, Table
+from feint.sim import terms
+from feint.sim.terms import Lead
+
+
+def results_where(exploit_works: Mapping[Lead, float], exploring_works: float) -> np.ndarray:
+    """[state, move] for a host at which an exploit, or an action on the target, works by the lead."""
+    results = np.zeros((len(WORLD.states), len(WORLD.moves)))
+    for row, state in zip(results, WORLD.states, strict=True):
+        chances = {
+            Attack.explore_service: exploring_works,
+            Attack.exploit: exploit_works[state.lead] * (not state.inside),
+            Attack.actions_target: exploit_works[state.lead] * state.inside,
+        }
+        for action in Attack:
+            works = chances.get(action, 1.0)
+            row[WORLD.moves[plain(action, "entered" if action is Attack.exploit else "untold")]] = works
+            row[WORLD.moves[plain(action, "failed")]] = 1 - works
+    return results
+
+
+def conduct(reward: Mapping[str, float]) -> Conduct:
+    """The attacker plans as if undefended, and as if its next break-in reached the target.
+
+    It has a foothold once its next step takes the prize. The simulator has no leaving, so its chances are
+    those given that it stays.
+    """
+    weights = np.array([[reward.get(name, 0.0)] for name in aims.FEATURES])
+    results = results_where(terms.EXPLOIT_WORKS, terms.EXPLORING_SHOWS_SERVICES)
+    return Conduct(chances_of(aims.aims_policy(weights, results)[..., 0]), _payments(reward))
+
+
+def chances_of(log_policy: np.ndarray) -> Table:
+    """`Conduct.chances`, from log π [choice, state]."""
+    staying = softmax(log_policy[:LEAVE], axis=0).T.tolist()
+    return tuple(
+        tuple(tuple(staying[WORLD.states.index(Situation(lead, inside, True))]) for lead in Lead)
+        for inside in (False, True)
+    )
+
+
+def _payments(reward: Mapping[str, float]) -> Table:
+    def payments(action: Attack, inside: bool) -> tuple[float, ...]:
+        price = reward[aims.price_name(action, inside)]
+        return price, price + reward[aims.LEARNING], price + reward[aims.ACTING if inside else aims.ENTERING]
+
+    return tuple(tuple(payments(action, inside) for action in Attack) for inside in (False, True))

@@ -1,0 +1,140 @@
+"""The decision problem that sessions are taken to solve: its states, and dynamics counted from the logs."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar, get_args
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from feint.intent.soft import Dynamics
+from feint.model.actions import Attack
+from feint.model.activity import Behaviour, Result
+
+LEAVE = len(Attack)
+CHOICES = (*Attack.__members__, "leave")
+_BACKING_OFF = 2.0  # How many observations the coarser estimate of an action's result counts for.
+_UNSEEN = 0.01  # And a result that no log showed.
+
+State = TypeVar("State", bound=Hashable)
+Path = tuple[Behaviour, ...]
+
+
+def plain(action: Attack, result: Result = "untold") -> Behaviour:
+    """An action and its result, with no more detail."""
+    return Behaviour("", action, result=result)
+
+
+PLAIN = tuple(
+    plain(action, result)
+    for action in Attack
+    for result in get_args(Result)
+    if result != "entered" or action is Attack.exploit
+)
+
+
+@dataclass(frozen=True)
+class World(Generic[State]):
+    """An action comes out as one of its `moves`, and `following[state, move]` is the state after that."""
+
+    states: list[State]  # Sessions begin in the first.
+    moves: dict[Behaviour, int]
+    following: np.ndarray
+
+    @classmethod
+    def reachable(
+        cls, start: State, after: Callable[[State, Behaviour], State], moves: Sequence[Behaviour]
+    ) -> "World[State]":
+        states, index, following = [start], {start: 0}, []
+        for state in states:
+            for move in moves:
+                reached = after(state, move)
+                following.append(index.setdefault(reached, len(states)))
+                if following[-1] == len(states):
+                    states.append(reached)
+        numbers = {move: number for number, move in enumerate(moves)}
+        return cls(states, numbers, np.reshape(following, (len(states), len(moves))))
+
+    @property
+    def actions(self) -> np.ndarray:
+        """Of each move."""
+        return np.array([move.action for move in self.moves])
+
+    def walk(self, paths: Iterable[Path]) -> "Walks":
+        following, rows = self.following.tolist(), []
+        for number, path in enumerate(paths):
+            state = 0
+            for behaviour in path:
+                move = self._number(behaviour)
+                rows.append((number, state, behaviour.action, move))
+                state = following[state][move]
+            rows.append((number, state, LEAVE, -1))
+        return Walks(*np.array(rows).T, states=len(self.states))
+
+    def results(self, walks: "Walks", weights: np.ndarray, groups: Sequence[Hashable]) -> np.ndarray:
+        """[state, move]: the chance that the move's action comes out so. States of one group share it."""
+        group = numbered(groups)
+        seen = np.zeros((group.max() + 1, len(self.moves)))
+        moved = walks.move >= 0
+        np.add.at(seen, (group[walks.state[moved]], walks.move[moved]), weights[walks.path[moved]])
+        same_action = self.actions[:, None] == self.actions
+        overall = seen.sum(axis=0) + _UNSEEN * np.array([move.result == "untold" for move in self.moves])
+        seen += _BACKING_OFF * overall / (overall @ same_action)
+        return (seen / (seen @ same_action))[group]
+
+    def dynamics(self, results: np.ndarray, discount: float) -> Dynamics:
+        states, (state, move) = len(self.states), np.nonzero(results)
+        cells = (self.actions[move] * states + state, self.following[state, move])
+        return Dynamics(csr_array((results[state, move], cells), (len(CHOICES) * states, states)), discount)
+
+    def _number(self, behaviour: Behaviour) -> int:
+        known = self.moves.get(behaviour)
+        if known is None:
+            known = self.moves.get(plain(behaviour.action, behaviour.result))
+        return self.moves[plain(behaviour.action)] if known is None else known
+
+
+@dataclass(frozen=True)
+class Walks:
+    """A row for each choice made, leaving included."""
+
+    path: np.ndarray
+    state: np.ndarray
+    choice: np.ndarray
+    move: np.ndarray  # -1 on leaving.
+    states: int
+
+    def counts(self) -> csr_array:
+        """[path, choice * states + state]"""
+        cells = (self.path, self.choice * self.states + self.state)
+        return csr_array((np.ones(len(self.path)), cells), (self.path[-1] + 1, len(CHOICES) * self.states))
+
+
+@dataclass(frozen=True)
+class Visits:
+    """Sessions, reduced to what the learning sees. Bots repeat themselves, so there are few paths."""
+
+    paths: list[Path]
+    path: np.ndarray  # Of each session, as an index into `paths`.
+    source: np.ndarray  # Of each session, as a number.
+
+    @classmethod
+    def of(cls, paths: Iterable[Path], sources: Iterable[Hashable]) -> "Visits":
+        index: dict[Path, int] = {}
+        numbers = np.array([index.setdefault(path, len(index)) for path in paths])
+        return cls(list(index), numbers, numbered(sources))
+
+    @property
+    def repeats(self) -> np.ndarray:
+        return np.bincount(self.path).astype(float)
+
+    @property
+    def by_source(self) -> csr_array:
+        """[source, path]"""
+        return csr_array((np.ones(len(self.path)), (self.source, self.path)))
+
+
+def numbered(labels: Iterable[Hashable]) -> np.ndarray:
+    """Equal labels get equal numbers, from 0 in order of first sight."""
+    index: dict[Hashable, int] = {}
+    return np.array([index.setdefault(label, len(index)) for label in labels])
