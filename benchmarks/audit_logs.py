@@ -59,25 +59,29 @@ def write_log(path: Path, events: int, *, transfers: bool) -> None:
             log.lines.clear()
 
 
+def measure(events: int, *, transfers: bool) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder) / "audit.log"
+        write_log(log, events, transfers=transfers)
+        mix = "RAW, mostly reads and writes" if transfers else "ENRICHED, starts, opens and connections"
+        print(f"{events:,} events, {log.stat().st_size / 1e6:,.0f} MB, {mix}")
+        peer = run(TOOLS / "bin" / "ausearch", "-i", "-if", log)
+        costs = {
+            "ausearch -i": peer,
+            "flow graph": run(sys.executable, "-c", GRAPH, log),
+            "traps plan": run(*FEINT, "traps", "plan", log, "-o", folder),
+            "traps replay": run(*FEINT, "traps", "replay", log, "--plan", folder),
+        }
+    for name, cost in costs.items():
+        print(
+            f"  {name:13} {cost.wall_s:6.1f} s ({peer.wall_s / cost.wall_s:4.1f}x)"
+            f" {cost.cpu_s:6.1f} CPU s ({peer.cpu_s / cost.cpu_s:4.1f}x) {cost.peak_mb:6,.0f} MB"
+        )
+
+
 def main(events: int = 1_000_000) -> None:
     for transfers in (False, True):
-        with tempfile.TemporaryDirectory() as folder:
-            log = Path(folder) / "audit.log"
-            write_log(log, events, transfers=transfers)
-            mix = "RAW, mostly reads and writes" if transfers else "ENRICHED, starts, opens and connections"
-            print(f"{events:,} events, {log.stat().st_size / 1e6:,.0f} MB, {mix}")
-            peer = run(TOOLS / "bin" / "ausearch", "-i", "-if", log)
-            costs = {
-                "ausearch -i": peer,
-                "flow graph": run(sys.executable, "-c", GRAPH, log),
-                "traps plan": run(*FEINT, "traps", "plan", log, "-o", folder),
-                "traps replay": run(*FEINT, "traps", "replay", log, "--plan", folder),
-            }
-            for name, cost in costs.items():
-                print(
-                    f"  {name:13} {cost.wall_s:6.1f} s ({peer.wall_s / cost.wall_s:4.1f}x)"
-                    f" {cost.cpu_s:6.1f} CPU s ({peer.cpu_s / cost.cpu_s:4.1f}x) {cost.peak_mb:6,.0f} MB"
-                )
+        measure(events, transfers=transfers)
 
 
 if __name__ == "__main__":

@@ -7,13 +7,14 @@ and name share a *label*: the runs of `/usr/bin/dash` are many entities and one 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import chain
 
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
 UNKNOWN_PROGRAM = "<unknown process>"
-_BATCH = 1 << 16
+_BATCH = 1 << 12
 
 
 class Kind(IntEnum):
@@ -58,9 +59,12 @@ class Events:
     machine: str | None = None  # The architecture in an auditd log, as `uname -m` spells it.
     logs_transfers: bool = False  # Whether auditd logged reads and writes, and not only opens.
 
-    def each_flow(self) -> Iterator[tuple[int, int, int, int]]:
-        for start in range(0, len(self.flows), _BATCH):
-            yield from zip(*self.flows[start : start + _BATCH].T.tolist(), strict=True)
+    def each_flow(
+        self, chosen: NDArray[np.bool_] | slice = slice(None)
+    ) -> Iterator[tuple[int, int, int, int]]:
+        flows = self.flows[chosen]
+        batches = (flows[start : start + _BATCH].T.tolist() for start in range(0, len(flows), _BATCH))
+        return chain.from_iterable(zip(*columns, strict=True) for columns in batches)
 
 
 def is_windows_name(name: str) -> bool:

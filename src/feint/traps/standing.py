@@ -10,8 +10,8 @@ from feint.model.flow_graph import FlowGraph
 from feint.model.trap_plan import CurvePoint, TargetRisk, TrapPlan, Watched
 from feint.routes.game import Indices, RouteGame
 from feint.routes.goal import Clock
-from feint.routes.ladders import whole_ladders
 from feint.routes.highs import Refusal
+from feint.routes.ladders import whole_ladders
 from feint.routes.program import Program
 from feint.routes.reply import CERTAIN, best_reply
 from feint.routes.whole import Placer, curve

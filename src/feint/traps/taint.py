@@ -30,7 +30,9 @@ def tainted_flows(
     )
     run, read, inject, touch = map(int, (Operation.RUN, Operation.READ, Operation.INJECT, Operation.TOUCH))
     injected: set[int] = set()
-    for time_us, source, sink, operation in events.each_flow():
+    can_matter = (roles.entries | roles.targets)[events.label_of]
+    can_matter[events.flows[:, 2]] = True  # Most flows are reads of files that nothing writes.
+    for time_us, source, sink, operation in events.each_flow(can_matter[events.flows[:, 1]]):
         is_read = is_target[source] and operation in (run, read) and not is_peer[source]
         if is_read and (is_entry[sink] or states[sink] is not None) and not is_target[sink]:
             yield time_us, sink, source, touch, False

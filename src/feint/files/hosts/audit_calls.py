@@ -15,7 +15,6 @@ _NO_PATH = "its PATH record is missing"
 _NO_ADDRESS = "names no network or Unix address"
 
 _WORKING_FOLDER = 0xFFFFFF9C  # AT_FDCWD
-_STILL_CONNECTING = (-114, -115)  # EALREADY, EINPROGRESS
 _WRITE_ONLY, _READ_WRITE, _TRUNCATE, _CLOSE_ON_EXEC, _PATH_ONLY = 0o1, 0o2, 0o1000, 0o2000000, 0o10000000
 _NEW_THREAD = 0x10000
 _DUPLICATE, _SET_FLAGS, _DUPLICATE_CLOSE_ON_EXEC = 0, 2, 1030
@@ -34,13 +33,15 @@ _RUN, _READ, _WRITE = Operation.RUN, Operation.READ, Operation.WRITE  # Quicker 
 
 
 class SystemCall(Struct, gc=False):
-    """A row of `audit_records.read_system_calls`."""
+    """A row of `audit_records.read_system_calls`. A connection that is still opening has not `failed`."""
 
     time_us: int
     call: str
     pid: int
     ppid: int
     exe: str
+    failed: bool
+    is_exec: bool
     exit: int
     a0: int
     a1: int
@@ -80,20 +81,18 @@ class Host:
             )
             for call in names.split()
         }
+        caller, used = self.processes.caller, 0
         for call in calls:
             if call.call == BOOT:
-                self.processes = ProcessTable(self.recorder)
+                self.processes.reset()
                 continue
-            failed = call.exit < 0 and not (call.call == "connect" and call.exit in _STILL_CONNECTING)
-            is_exec = not failed and call.call in ("execve", "execveat")
-            process = self.processes.caller(
-                call.time_us, call.pid, call.ppid, decode_program(call.exe), is_exec
-            )
+            process = caller(call.time_us, call.pid, call.ppid, decode_program(call.exe), call.is_exec)
             handler = handlers.get(call.call)
-            if reason := "failed" if failed else handler(call, process) if handler else NO_FLOW:
+            if reason := "failed" if call.failed else handler(call, process) if handler else NO_FLOW:
                 self.recorder.skipped[reason] += 1
             else:
-                self.recorder.used += 1
+                used += 1
+        self.recorder.used += used
 
     def _names(self, call: SystemCall, process: Process) -> tuple[str, ...]:
         """The call's paths. One stays relative if the log does not say what it is relative to."""

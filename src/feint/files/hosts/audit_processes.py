@@ -30,6 +30,10 @@ class ProcessTable:
         # A fork in a container returns an id that is not the host's, so a child counts once it shows itself.
         self._forked: dict[int, Process] = {}
 
+    def reset(self) -> None:
+        for processes in (self.running, self._ended, self._forked):
+            processes.clear()
+
     def caller(self, time_us: int, pid: int, parent_id: int, program: str, is_exec: bool) -> Process:
         """The process that is running `program` once the call returns."""
         process = self.running.get(pid)

@@ -60,9 +60,10 @@ def read_system_calls(paths: list[Path], skipped: Counter[str]) -> pl.DataFrame:
     distinct = whole.filter(pl.col("event").is_first_distinct())
     skipped[CUT_OFF] += len(calls) - len(whole)
     skipped["repeated"] += len(whole) - len(distinct)
-    described = pl.concat(table.select("event") for table in (others, names, folders, details))
+    described = pl.concat(table.select("event") for table in (others, names, folders))
     skipped["no system call"] += described.join(calls, "event", how="anti").n_unique()
-    for table in (_join_paths(names), folders, details):
+    relative = names.filter(~pl.col("paths").str.starts_with('"/'))
+    for table in (_join_paths(names), folders.join(relative, "event", how="semi"), details):
         once = table.filter(pl.col("event").is_first_distinct())
         distinct = distinct.join(once, "event", how="left", maintain_order="left")
     boots = boots.drop_nulls().with_columns(call=pl.lit(BOOT))
@@ -73,7 +74,7 @@ def read_system_calls(paths: list[Path], skipped: Counter[str]) -> pl.DataFrame:
 
 def _parse(block: bytes, skipped: Counter[str]) -> dict[str, pl.DataFrame]:
     lines = pl.read_lines(block if block.isascii() else block.decode(errors="replace").encode())
-    lines = lines.with_columns(host=pl.lit(""))
+    lines = lines.rechunk().with_columns(host=pl.lit(""))
     if lines["line"].str.starts_with("node=").any():
         host = _LINE.str.extract("^node=([^ ]+) ").fill_null("")
         lines = lines.select(_LINE.str.replace("^node=[^ ]+ ", ""), host=host)
@@ -85,7 +86,7 @@ def _parse(block: bytes, skipped: Counter[str]) -> dict[str, pl.DataFrame]:
     strays = others.filter(pl.col("stamp").is_null(), ~_LINE.str.contains(r"^\s*$|^----|^time->|^#"))
     skipped["not an audit record"] += len(strays)
     others = others.drop_nulls()
-    is_parent = _LINE.str.contains("type=PARENT", literal=True) & _LINE.str.contains(" (name|obj)type=PARENT")
+    is_parent = _LINE.str.contains(r"type=PARENT(?:[ \x1d]|$)")
     names = _fields(kinds["PATH"].filter(~is_parent), _PATH).drop_nulls()
     return {
         "calls": _parse_calls(kinds["SYSCALL"]),
@@ -120,7 +121,7 @@ def _parse_calls(lines: pl.DataFrame) -> pl.DataFrame:
         pl.col("syscall", "ppid", "pid").cast(pl.Int32, strict=False),
         pl.col("exit").cast(pl.Int64, strict=False).fill_null(0),
         arguments.fill_null(0),
-        exe=_LINE.str.extract(f" exe=({_TEXT})").cast(pl.Categorical),
+        exe=_LINE.str.extract(f" exe=(?:{_TEXT})", 0).str.strip_prefix(" exe=").cast(pl.Categorical),
     )
 
 

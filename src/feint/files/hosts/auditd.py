@@ -1,6 +1,7 @@
 """Linux audit logs, RAW or ENRICHED: records are joined in bulk, then each call is followed in turn."""
 
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 import polars as pl
@@ -10,6 +11,8 @@ from feint.files.hosts.audit_fields import decode_program
 from feint.files.hosts.audit_records import read_system_calls
 from feint.files.hosts.recorder import Recorder
 from feint.files.hosts.syscalls import MACHINE_OF_ARCH
+
+_STILL_CONNECTING = (-114, -115)  # EALREADY, EINPROGRESS
 
 
 def read_auditd(paths: list[Path], recorder: Recorder) -> None:
@@ -29,5 +32,10 @@ def read_auditd(paths: list[Path], recorder: Recorder) -> None:
 
 
 def _each_call(calls: pl.DataFrame) -> Iterator[SystemCall]:
-    for batch in calls.iter_slices(1 << 16):
-        yield from map(SystemCall, *(batch[field].to_list() for field in SystemCall.__struct_fields__))
+    is_connecting = (pl.col("call") == "connect") & pl.col("exit").is_in(_STILL_CONNECTING)
+    failed = (pl.col("exit") < 0) & ~is_connecting.fill_null(False)
+    calls = calls.with_columns(failed=failed, is_exec=pl.col("call").str.starts_with("exec") & ~failed)
+    return chain.from_iterable(
+        map(SystemCall, *(batch[field].to_list() for field in SystemCall.__struct_fields__))
+        for batch in calls.iter_slices(1 << 12)
+    )
