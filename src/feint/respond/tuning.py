@@ -40,31 +40,21 @@ class Effort(NamedTuple):
 QUICK = Effort(generations=14, candidates=30, sessions=BATCH)
 THOROUGH = Effort(generations=30, candidates=60, sessions=3 * BATCH)
 
-# Found by thorough searches on multi-domain, and frozen before any learner was trained.
+# The best of four long searches on multi-domain. Learners are measured against it: do not weaken it.
 FROZEN = Rule(
-    chase_steps=0.67,
-    fresh_steps=1.51,
-    thresholds=(0.69, 1.38, 1.32, 1.18, 1.05, 3.03),
-    lead_up_weight=1.37,
-    previous_weight=0.3,
-    elsewhere_weight=-0.0,
-    time_weight=5.14,
-    monitored_weight=0.35,
+    chase_steps=0.38,
+    fresh_steps=2.82,
+    thresholds=(0.13, 0.21, 1.37, 1.17, 1.09, 6.33),
+    lead_up_weight=2.02,
+    previous_weight=0.26,
+    elsewhere_weight=-0.1,
+    time_weight=6.68,
+    monitored_weight=0.19,
     orders=(
-        Order(
-            action="monitor_HBSS", from_time=0.13, until_time=0.09, least_suspicion=-0.81, most_suspicion=1.56
-        ),
-        Order(action="do_nothing", from_time=0, until_time=0.4, least_suspicion=2.9, most_suspicion=5.54),
-        Order(
-            action="monitor_HBSS",
-            from_time=-0.01,
-            until_time=0.23,
-            least_suspicion=-1.97,
-            most_suspicion=12.81,
-        ),
-        Order(
-            action="monitor_IDS", from_time=-0.43, until_time=0.36, least_suspicion=2.2, most_suspicion=6.43
-        ),
+        Order("do_nothing", 0.06, 1.41, 5.02, 8.04),
+        Order("monitor_HBSS", -0.06, 0.28, -2.83, 8.56),
+        Order("monitor_IDS", -0.46, 0.12, 2.58, 10.6),
+        Order("do_nothing", 0.0, 0.4, 0.0, 10.0),
     ),
 )
 
