@@ -107,8 +107,9 @@ def test_other_logs_in_a_zeek_folder_are_not_flows(tmp_path):
     saved(tmp_path, tab_separated(CONNECTIONS), "conn.log")
     saved(tmp_path, tab_separated([row[:6] for row in CONNECTIONS], FIELDS[:6]), "dns.log")
     saved(tmp_path, as_lines([{key: RECORDS[0][key] for key in FIELDS[:6]}]), "http.log")
-    flows = read_flows(tmp_path)
-    assert (len(flows), flows.tally.skipped) == (3, {"not a connection record": 4})
+    saved(tmp_path, tab_separated([[1, "ip"]], ["ts", "filter"]), "packet_filter.log")
+    flows = read_flows(sorted(tmp_path.iterdir()))
+    assert (len(flows), flows.tally.skipped) == (3, {"not a connection record": 5})
 
 
 ENDS = {

@@ -51,7 +51,8 @@ def flows(
 
 
 def _start_quickly() -> None:
-    """BLAS's idle threads and the collector's passes over new modules cost as much as a million packets."""
+    """Idle threads, and the collector's passes over new modules, cost as much as a million packets."""
+    os.environ.setdefault("POLARS_MAX_THREADS", "2")  # Each would also hold batches on their way to Parquet.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

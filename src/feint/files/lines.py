@@ -44,10 +44,12 @@ def whole_lines(blocks: Iterator[bytes], path: Path) -> Iterator[tuple[int, byte
     """(The number of its first line, a block of whole lines). Only the last may lack its line break."""
     line, rest = 1, b""
     for block in blocks:
-        whole, newline, rest = (rest + block).rpartition(b"\n")
-        if newline:
-            yield line, whole + newline
-            line += whole.count(b"\n") + 1
+        if end := block.rfind(b"\n") + 1:
+            whole, rest = b"".join((rest, memoryview(block)[:end])), block[end:]
+            yield line, whole
+            line += whole.count(b"\n")
+        else:
+            rest += block
         if len(rest) > LINE_LIMIT_BYTES:
             raise InputError(f"this line is over the limit of {LINE_LIMIT_BYTES >> 20} MiB", path, line)
     if rest.strip():

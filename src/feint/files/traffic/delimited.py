@@ -38,7 +38,7 @@ def find_header(head: bytes, name_of: Callable[[str], str | None], first_line: i
 def places_of(headings: Sequence[str], name_of: Callable[[str], str | None]) -> dict[str, int]:
     places: dict[str, int] = {}
     for place, heading in enumerate(headings):
-        if name := name_of(heading):
+        if not heading[:1].isdigit() and (name := name_of(heading)):
             places.setdefault(name, place)
     return places
 
@@ -48,33 +48,42 @@ def rows(first_line: int, block: bytes, header: Header, path: Path, ledger: Ledg
 
     Empty rows, comments and repeats of the header are not records.
     """
-    end = f"{header.separator}{_END}\n".encode()
-    ended = (block if block.endswith(b"\n") else block + b"\n").replace(b"\r\n", b"\n").replace(b"\n", end)
-    try:
-        table = _parse(ended, header, pl.Float64)
-    except pl.exceptions.PolarsError:
-        try:
-            table = _parse(ended, header, pl.String)
-        except pl.exceptions.PolarsError as error:
-            raise InputError("a quotation mark is not closed, here or below", path, first_line) from error
-    if b'"' in block:  # A quoted cell may hold a line break.
-        table = table.with_columns(pl.col(pl.String).str.replace_all(end.decode(), "\n", literal=True))
-    table = trimmed(table).with_row_index("line", first_line).filter(pl.col("line") > header.line)
-
+    at = 0
+    while (first_line <= header.line or block.startswith(b"#", at)) and at < len(block):
+        first_line, at = first_line + 1, block.find(b"\n", at) + 1 or len(block)
+    if at == len(block):
+        return
+    table = _table(block[at:], header, path, first_line)
     name, place = next(iter(header.places.items()))
-    cells = pl.col(*header.places)
-    has_cells = pl.any_horizontal(cells.is_not_null() & cells.cast(pl.String).ne_missing(_END))
-    is_comment = pl.col("first").str.starts_with("#") | pl.col(name).cast(pl.String).eq(
-        header.headings[place].strip()
-    )
     is_whole = pl.col("end").eq_missing(_END)
     if table[name].has_nulls() or not table.select(is_whole.all()).item():
-        table = table.filter(has_cells)
-    table = table.filter(~is_comment.fill_null(False)).with_row_index("record", ledger.records)
+        cells = pl.col(*header.places).cast(pl.String)
+        table = table.filter(pl.any_horizontal(cells.is_not_null() & cells.ne_missing(_END)))
+    is_header = pl.col(name).cast(pl.String) == header.headings[place]
+    table = table.remove(pl.col("first").str.starts_with("#") | is_header).with_row_index(
+        "record", ledger.records
+    )
     whole = table.filter(is_whole).drop("first", "end")
     ledger.skipped["wrong number of cells" if block.endswith(b"\n") else CUT_OFF] += len(table) - len(whole)
     if whole.height:
         yield _with_plain_numbers(whole, header.separator)
+
+
+def _table(block: bytes, header: Header, path: Path, first_line: int) -> pl.DataFrame:
+    """Numbers are parsed at once if all of them can be, and otherwise left as text for a closer look."""
+    end = f"{header.separator}{_END}\n"
+    block = block.replace(b"\r\n", b"\n") if b"\r" in block else block
+    block = (block if block.endswith(b"\n") else block + b"\n").replace(b"\n", end.encode())
+    try:
+        table = _parse(block, header, pl.Float64)
+    except pl.exceptions.PolarsError:
+        try:
+            table = _parse(block, header, pl.String)
+        except pl.exceptions.PolarsError as error:
+            raise InputError("a quotation mark is not closed, here or below", path, first_line) from error
+    if b'"' in block:  # A quoted cell may hold a line break.
+        table = table.with_columns(pl.col(pl.String).str.replace_all(end, "\n", literal=True))
+    return trimmed(table).with_row_index("line", first_line)
 
 
 def _with_plain_numbers(table: pl.DataFrame, separator: str) -> pl.DataFrame:

@@ -44,8 +44,12 @@ def parquet_rows(stream: IO[bytes], path: Path, ledger: Ledger) -> Iterator[pl.D
         if not places.keys() & set(FEATURES):
             raise InputError("none of its columns is a flow's; see docs/flows.md", path)
         columns = {name: pl.nth(place) for name, place in places.items()}
-        for name in columns.keys() & set(TEXT_COLUMNS) - {"start_s"}:
-            columns[name] = columns[name].cast(pl.String)
+        for name, place in places.items():
+            kind = schema.dtypes()[place]
+            if not (
+                kind == pl.Datetime if name == "start_s" else kind.is_numeric() and name not in TEXT_COLUMNS
+            ):
+                columns[name] = columns[name].cast(pl.String)
         scan = scan.select(**columns).with_row_index("line", 1)
         for start in range(0, scan.select(pl.len()).collect().item(), _PARQUET_BATCH_ROWS):
             table = scan.slice(start, _PARQUET_BATCH_ROWS).collect()

@@ -28,7 +28,7 @@ class Ledger:
     @property
     def records(self) -> int:
         """How many are accounted for so far, as used or as skipped."""
-        return self.used + self.skipped.total()
+        return self.used + sum(self.skipped.values())
 
     @property
     def tally(self) -> Tally:

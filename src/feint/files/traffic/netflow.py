@@ -3,8 +3,8 @@
 import math
 import struct
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -130,9 +130,8 @@ class NetflowDecoder:
                 self._early_sets += 1
 
     def _learn(self, source: _Source, number: int, template: Template) -> None:
-        known = self._templates.pop((source, number), template)
-        is_same = (known.fields, known.is_options) == (template.fields, template.is_options)
-        self._templates[source, number] = known if is_same else template
+        self._templates.pop((source, number), None)
+        self._templates[source, number] = template
         if len(self._templates) > _TEMPLATE_LIMIT:  # Forget the one that was sent longest ago.
             del self._templates[next(iter(self._templates))]
         for header, body in self._early.pop((source, number), ()):
@@ -196,7 +195,9 @@ def _sets(datagram: bytes, at: int, cut: bool) -> list[tuple[int, bytes]]:
     return sets if cut or (at <= len(datagram) and not any(datagram[at:])) else []
 
 
-def _templates(set_number: int, body: bytes) -> Iterator[tuple[int, Template]]:
+@lru_cache(maxsize=1 << 10)  # Exporters send the same templates again and again.
+def _templates(set_number: int, body: bytes) -> list[tuple[int, Template]]:
+    templates = []
     is_options, is_ipfix, at = set_number in _OPTIONS_SETS, set_number >= _TEMPLATE_SETS[1], 0
     while at + 4 <= len(body):
         number, amount = _two_shorts(body, at)
@@ -219,4 +220,5 @@ def _templates(set_number: int, body: bytes) -> Iterator[tuple[int, Template]]:
         template = Template(fields, is_options)
         if number < _FIRST_DATA_SET or amount > _FIELD_LIMIT or not template.least_bytes:
             raise ValueError
-        yield number, template
+        templates.append((number, template))
+    return templates

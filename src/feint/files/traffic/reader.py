@@ -74,9 +74,9 @@ def _record_flows(head: bytes, stream: IO[bytes], path: Path, ledger: Ledger) ->
     blocks = whole_lines(text_blocks(stream, ledger.skipped), path)
     if re.search(rb'[{,]\s*\\?"event_type\\?"\s*:', text):
         return eve.eve_flows(stream, path, ledger)
-    if re.search(rb'[{,]\s*"(id[._])?orig_h"\s*:', text):
+    if re.search(rb'[{,]\s*"(ts|(id[._])?orig_h)"\s*:', text):
         return zeek.json_flows(stream, path, ledger)
-    if header := find_header(text, zeek.field_name):
+    if (header := find_header(text, zeek.field_name)) or text.startswith(b"#separator"):
         return zeek.text_flows(blocks, header, path, ledger)
     if header := find_header(text, column_name):
         tables = chain.from_iterable(rows(line, block, header, path, ledger) for line, block in blocks)

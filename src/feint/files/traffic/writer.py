@@ -26,7 +26,7 @@ _PARQUET_GROUP_ROWS = 1 << 16
 def write_flows(batches: Iterator[Metered], path: Path) -> None:
     """There must be one batch at least."""
     name = path.name.lower()
-    if name.endswith((".pcap", ".pcapng", ".cap", ".json", ".xlsx")):
+    if name == "-" or name.endswith((".pcap", ".pcapng", ".cap", ".json", ".xlsx")):
         raise InputError("flows are written as .csv, .csv.gz or .parquet", path)
     with staged(path) as draft, draft.open("wb") as file:
         if name.endswith((".parquet", ".pq")):

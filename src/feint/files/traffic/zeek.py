@@ -45,7 +45,6 @@ _LETTERS = {SYN: "shq", ACK: "had", FIN: "fi", RST: "ri"}
 # What each `conn_state` implies, for logs with no history.
 _HISTORIES = {"S0": "S", "S1": "ShA", "SF": "ShAFf", "REJ": "Sr", "S2": "ShAF", "S3": "ShAf", "RSTO": "ShAR"}
 _HISTORIES |= {"RSTR": "ShAr", "RSTOS0": "SR", "RSTRH": "hr", "SH": "SF", "SHR": "hf"}
-_UNKNOWN = Header(0, "\t", [], {})
 
 
 def field_name(heading: str) -> str | None:
@@ -53,7 +52,7 @@ def field_name(heading: str) -> str | None:
 
 
 def text_flows(
-    blocks: Iterator[tuple[int, bytes]], header: Header, path: Path, ledger: Ledger
+    blocks: Iterator[tuple[int, bytes]], header: Header | None, path: Path, ledger: Ledger
 ) -> Iterator[Flows]:
     """Logs may follow one another in a file, each with its own `#fields`."""
     clock, spaced = Clock(path, ledger), False
@@ -62,9 +61,9 @@ def text_flows(
             if part.startswith(b"#fields\t"):
                 # IoT-23 sets its labels apart by three spaces.
                 spaced = b"   " in part.partition(b"\n")[0]
-                header = find_header(part.replace(b"   ", b"\t"), field_name, line) or _UNKNOWN
+                header = find_header(part.replace(b"   ", b"\t"), field_name, line)
             part = part.replace(b"   ", b"\t") if spaced else part
-            if _is_conn_log(header):
+            if header and _is_conn_log(header):
                 yield from (
                     _flows(table, clock, path, ledger) for table in rows(line, part, header, path, ledger)
                 )
