@@ -26,6 +26,15 @@ from feint.model.cluster import (
 
 _POD_RANGES = ("10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "fc00::/7")
 
+# Labels that a controller gives each pod for itself, so that its template does not show them.
+_POD_NAME_LABEL = "statefulset.kubernetes.io/pod-name"
+_PER_POD_LABELS = {
+    _POD_NAME_LABEL: ("StatefulSet",),
+    "apps.kubernetes.io/pod-index": ("StatefulSet",),
+    "controller-revision-hash": ("StatefulSet", "DaemonSet"),
+    "pod-template-hash": ("Deployment",),
+}
+
 Ports = tuple[PolicyPort, ...]
 
 
@@ -101,10 +110,11 @@ class Connections:
         self._admits: list[dict[Ports, int]] = [defaultdict(int) for _ in cluster.workloads]
         self._senders: list[dict[Ports, int]] = [defaultdict(int) for _ in cluster.workloads]
         for policy in cluster.policies:
-            selected = self._in_namespace.get(policy.namespace, 0) & self._matching(policy.pod_selector)
-            selected &= ~self._on_node
-            self._closed_in |= 0 if policy.ingress is None else selected
-            self._closed_out |= 0 if policy.egress is None else selected
+            bound = self._in_namespace.get(policy.namespace, 0) & ~self._on_node
+            selected = bound & self._matching(policy.pod_selector)
+            closed = bound & self._matching(policy.pod_selector, every_pod=True)
+            self._closed_in |= 0 if policy.ingress is None else closed
+            self._closed_out |= 0 if policy.egress is None else closed
             for rule in policy.ingress or ():
                 callers = self._peers(rule.peers, policy.namespace)
                 for callee in _members(selected):
@@ -162,14 +172,30 @@ class Connections:
         labels = self._cluster.namespaces.get(namespace)
         return labels is None or requirement.holds(labels)
 
-    def _matching(self, selector: Selector) -> int:
+    def _matching(self, selector: Selector, *, every_pod: bool = False) -> int:
+        """The workloads of which some pod may match, or else of which `every_pod` surely does."""
         matching = self._everyone
         for requirement in selector.requirements():
             by_value = self._with_label.get(requirement.key, {})
             values = requirement.values if requirement.operator in ("In", "NotIn") else by_value
             having = _union(by_value.get(value, 0) for value in values)
-            matching &= having if requirement.operator in ("In", "Exists") else ~having
+            meeting = having if requirement.operator in ("In", "Exists") else ~having
+            in_doubt = self._in_doubt(requirement)
+            matching &= meeting & ~in_doubt if every_pod else meeting | in_doubt
         return matching
+
+    def _in_doubt(self, requirement: Requirement) -> int:
+        """The workloads whose pods each have their own value of the label asked about."""
+        kinds = _PER_POD_LABELS.get(requirement.key)
+        if not kinds:
+            return 0
+        by_name = requirement.key == _POD_NAME_LABEL and requirement.operator == "In"
+        owners = {value.rpartition("-")[0] for value in requirement.values}
+        return _union(
+            1 << position
+            for position, workload in enumerate(self._cluster.workloads)
+            if workload.kind in kinds and (not by_name or workload.name in owners)
+        )
 
     def _addressed(self, block: IpBlock) -> int:
         """Some network plugins match pods by address. With none known, a pod may have any private one."""

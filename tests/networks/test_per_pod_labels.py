@@ -1,0 +1,20 @@
+from feint.model.cluster import Cluster, Peer, Policy, Rule, Selector, Workload
+from feint.model.connections import Connections
+
+DB, QUEUE = (Workload(f"a/{name}", "a", name, "StatefulSet", {"app": name}) for name in ("db", "queue"))
+WEB = Workload("a/web", "a", "web", labels={"app": "web"})
+FIRST_DB_POD = Selector({"statefulset.kubernetes.io/pod-name": "db-0"})
+
+
+def callers(callee, selector, peers):
+    rules = (Rule(peers=tuple(Peer(pod_selector=peer) for peer in peers)),) if peers else ()
+    policy = Policy(namespace="a", name="policy", pod_selector=selector, ingress=rules)
+    return Connections(Cluster(workloads=(DB, QUEUE, WEB), policies=(policy,))).callers(callee)
+
+
+def test_a_rule_that_admits_one_pod_admits_its_workload():
+    assert callers(WEB, Selector({"app": "web"}), [FIRST_DB_POD]) == [DB]
+
+
+def test_a_policy_on_one_pod_leaves_its_workload_open():
+    assert callers(DB, FIRST_DB_POD, []) == [QUEUE, WEB]
