@@ -3,15 +3,19 @@
 from msgspec import Struct
 
 from feint.errors import InputError, require_extra
-from feint.files.sources import Sources, expand
+from feint.files.attacker_file import read_attacker
+from feint.files.sources import PathLike, Sources, expand
+from feint.flipit.measured import best_measured_period, measured_utility
 from feint.flipit.rules import Intruder, Timing, utility
 from feint.flipit.schedules import best_period, checked_duration, equilibrium, recommend
+from feint.model.attacker import Attacker
 from feint.model.figures import Estimate
 from feint.model.schedule import Equilibrium, Schedule
 from feint.model.stage_game import Agent, StageGame, Swarm
 from feint.text import parse_duration
 
 Duration = str | float
+Gaps = tuple[float, ...]
 
 _LEARNING_GAPS = 200
 _LEARNING_PERIODS = 1000  # Fewer gaps are played where they would hold more periods than this.
@@ -26,6 +30,7 @@ class Scored(Struct, frozen=True):
     mean_period_s: float
     against: dict[Intruder, float]
     simulated: dict[Intruder, Estimate] | None
+    measured: float | None  # Against a profile's gaps.
 
 
 class Learning(Struct, frozen=True):
@@ -41,12 +46,13 @@ class Learning(Struct, frozen=True):
 class Rotation(Struct, frozen=True):
     attack_gap_s: float
     rotation_cost_s: float
-    fixed_period_s: float | None  # The paper's best; None for never.
+    fixed_period_s: float | None  # The paper's best, or the best for a profile's gaps; None for never.
     fixed_utility: float
     recommended: Schedule
     schedules: list[Scored]
     equilibrium: Equilibrium | None
     learning: Learning | None
+    measured_gaps: int  # How many a profile gave.
 
 
 class SolvedStage(Struct, frozen=True):
@@ -67,9 +73,10 @@ class StageRotation(Struct, frozen=True):
 
 
 def rotate(
-    attack_gap: Duration,
-    rotation_cost: Duration,
+    attack_gap: Duration | None = None,
+    rotation_cost: Duration | None = None,
     *,
+    attacker: PathLike | Attacker | None = None,
     today: Duration | None = None,
     attack_cost: Duration | None = None,
     first_guess: Duration | None = None,
@@ -81,15 +88,25 @@ def rotate(
     `attack_gap` is the mean time between the intruder's moves, and `rotation_cost` the protected time that
     one rotation is worth. `today` is a fixed period to score. With `attack_cost` the intruder picks its own
     rate. With `first_guess` a defender is simulated that starts from that gap and learns the true one.
+    `attacker`, a profile, stands in for `attack_gap`, and the fixed period then fits its measured gaps.
     """
+    attack_gap, gaps_s = (attack_gap, ()) if attacker is None else _measured_gaps(attacker, attack_gap)
+    if attack_gap is None or rotation_cost is None:
+        raise InputError(
+            "give --attack-gap and --rotation-cost, such as 30d and 6h, or a file of stages;"
+            " --attacker can supply the gap"
+        )
     gap_s, cost_s = _seconds(attack_gap, "--attack-gap"), _seconds(rotation_cost, "--rotation-cost")
     if (
         simulate or first_guess is not None
     ) and not 1 / _SIMULATED_RATIO <= gap_s / cost_s <= _SIMULATED_RATIO:
         raise InputError(f"a gap and a cost over {_SIMULATED_RATIO:,.0f} times apart cannot be simulated")
     recommended, fixed_s = recommend(gap_s, cost_s), best_period("fixed", "blind", gap_s, cost_s)
+    fitted_s = best_measured_period(gaps_s, cost_s)
+    fitted_utility = measured_utility("fixed", fitted_s, gaps_s, cost_s) if fitted_s else 0.0
     candidates: list[tuple[str, Timing, float | None]] = [
         ("recommended", "exponential", recommended.mean_period_s),
+        ("fitted to the logs", "fixed", fitted_s),
         ("the paper's", "fixed", fixed_s),
         ("safest fixed", "fixed", best_period("fixed", "timing", gap_s, cost_s)),
         (
@@ -102,16 +119,17 @@ def rotate(
     return Rotation(
         gap_s,
         cost_s,
-        fixed_s,
-        _fixed_utility(fixed_s, gap_s, cost_s),
+        fitted_s if gaps_s else fixed_s,
+        fitted_utility if gaps_s else _fixed_utility(fixed_s, gap_s, cost_s),
         recommended,
         [
-            _score(name, timing, period_s, gap_s, cost_s, seed if simulate else None)
+            _score(name, timing, period_s, gap_s, cost_s, gaps_s, seed if simulate else None)
             for name, timing, period_s in candidates
             if period_s
         ],
         None if attack_cost is None else equilibrium(cost_s, _seconds(attack_cost, "--attack-cost")),
         None if first_guess is None else _learn(_seconds(first_guess, "--first-guess"), gap_s, cost_s, seed),
+        len(gaps_s),
     )
 
 
@@ -165,6 +183,16 @@ def _train_agent(game: StageGame, algorithm: str, seed: int) -> Agent:
     return learn(game, algorithm.strip().lower().removeprefix("mfd-"), seed)
 
 
+def _measured_gaps(attacker: PathLike | Attacker, attack_gap: Duration | None) -> tuple[float, Gaps]:
+    """The mean, and the gaps themselves."""
+    if attack_gap is not None:
+        raise InputError("give --attack-gap or --attacker, not both")
+    profile = attacker if isinstance(attacker, Attacker) else read_attacker(attacker)
+    if profile.attack_gap_s is None:
+        raise InputError("its logs show under two logins, so no gap; give --attack-gap instead", "--attacker")
+    return profile.attack_gap_s, profile.tempo.gaps_s
+
+
 def _seconds(given: Duration, option: str) -> float:
     return checked_duration(parse_duration(given, option), option)
 
@@ -174,16 +202,17 @@ def _fixed_utility(period_s: float | None, gap_s: float, cost_s: float) -> float
 
 
 def _score(
-    name: str, timing: Timing, period_s: float, gap_s: float, cost_s: float, seed: int | None
+    name: str, timing: Timing, period_s: float, gap_s: float, cost_s: float, gaps_s: Gaps, seed: int | None
 ) -> Scored:
     intruders: tuple[Intruder, ...] = ("blind", "timing")
     exact = {intruder: utility(timing, intruder, period_s, gap_s, cost_s) for intruder in intruders}
+    measured = measured_utility(timing, period_s, gaps_s, cost_s) if gaps_s else None
     if seed is None:
-        return Scored(name, timing, period_s, exact, None)
+        return Scored(name, timing, period_s, exact, None, measured)
     from feint.flipit.simulator import simulate
 
     simulated = {one: simulate(timing, one, period_s, gap_s, cost_s, seed)[0] for one in intruders}
-    return Scored(name, timing, period_s, exact, simulated)
+    return Scored(name, timing, period_s, exact, simulated, measured)
 
 
 def _learn(guess_s: float, gap_s: float, cost_s: float, seed: int) -> Learning:

@@ -26,6 +26,9 @@ def rotate(
     ] = None,
     attack_gap: Annotated[str | None, _duration("The mean time between intrusions, such as 30d.")] = None,
     rotation_cost: Annotated[str | None, _duration("The protected time that one rotation is worth.")] = None,
+    attacker: Annotated[
+        str | None, typer.Option(metavar="FILE", help="From feint profile: use its measured gaps.")
+    ] = None,
     today: Annotated[str | None, _duration("Also score this fixed period.")] = None,
     attack_cost: Annotated[
         str | None, _duration("A move's cost to an intruder that picks its own rate.")
@@ -47,9 +50,10 @@ def rotate(
     from feint.api import rotating
 
     if stages is not None:
-        if today or attack_cost or first_guess or simulate:
+        if attacker or today or attack_cost or first_guess or simulate:
             raise InputError(
-                "--today, --attack-cost, --first-guess and --simulate are for one stage, not a file"
+                "--attacker, --today, --attack-cost, --first-guess and --simulate are for one stage,"
+                " not a file"
             )
         solved = rotating.rotate_stages(
             stages, attack_gap, rotation_cost, swarm=swarm, learn=learn, seed=seed
@@ -57,11 +61,10 @@ def rotate(
         return print_json(solved) if as_json else _print_stages(solved)
     if swarm or learn:
         raise InputError("needs a file of stages", "--swarm" if swarm else "--learn")
-    if attack_gap is None or rotation_cost is None:
-        raise InputError("give --attack-gap and --rotation-cost, such as 30d and 6h, or a file of stages")
     result = rotating.rotate(
         attack_gap,
         rotation_cost,
+        attacker=attacker,
         today=today,
         attack_cost=attack_cost,
         first_guess=first_guess,
@@ -86,17 +89,26 @@ def _print_rotation(result: "Rotation") -> None:
             "A rotation costs at least half the attack gap, so against an intruder who times its moves every"
             " schedule loses more than it gains. Make rotations cheaper, or intrusions rarer."
         )
-    if result.fixed_period_s is None:
+    if result.measured_gaps:
+        say(
+            f"The profile's {count(result.measured_gaps, 'gap')} average {duration(result.attack_gap_s)}. If"
+            f" intruders keep to them, the best fixed period is {_period(result.fixed_period_s)}."
+        )
+    elif result.fixed_period_s is None:
         say("Against the paper's blind intruder, too, it is best never to rotate.")
     if result.schedules:
         say()
         say("The share of time protected, less what the rotations cost (never rotating gives 0):")
-        rows = []
+        rows, logged = [], ["measured gaps"] if result.measured_gaps else []
         for one in result.schedules:
-            rows.append([one.name, one.timing, duration(one.mean_period_s), *map(_net, one.against.values())])
+            nets = [*one.against.values(), *([] if one.measured is None else [one.measured])]
+            rows.append([one.name, one.timing, duration(one.mean_period_s), *map(_net, nets)])
             if one.simulated:
-                rows.append(["  simulated, 95% interval", "", "", *map(_interval, one.simulated.values())])
-        table(["schedule", "timing", "every", "blind intruder", "timing intruder (worst case)"], rows)
+                intervals = [*map(_interval, one.simulated.values()), *("" for _ in logged)]
+                rows.append(["  simulated, 95% interval", "", "", *intervals])
+        table(
+            ["schedule", "timing", "every", "blind intruder", "timing intruder (worst case)", *logged], rows
+        )
     if balance := result.equilibrium:
         say()
         say(
