@@ -30,10 +30,14 @@ _OUR_TERMS = Assumption(
     "The prices of actions, and the chances that sensors and deceptions work, are Feint's own guesses.",
     "Compare policies with each other; do not read a return as money. The manual lists every number.",
 )
+_PROFILED = (
+    "The attacker acts on the profile's reward, and the defender's return includes that reward's negative."
+    " Compare it only with returns against the same profile."
+)
 
 
 class ScenarioOptions(ThreatOptions, total=False):
-    """The command line's options of the same names. The threat's are for a site."""
+    """The command line's options of the same names. The threat's are for a site, but for `attacker`."""
 
     plan: AnyPlan | None  # Its sampling and decoys are in force.
     decoys: str | None  # In place of the plan's: "present" is one for each host, and "absent" none.
@@ -46,7 +50,12 @@ def load_scenario(source: AnyScenario = PAPERS_SCENARIO, **options: Unpack[Scena
     plan, decoys = options.pop("plan", None), options.pop("decoys", None)
     told, steps = options.pop("told", False), options.pop("session_steps", None)
     check_number(steps, "--session-steps", 1, MOST_STEPS)
+    attacker = options.pop("attacker", None)
     scenario = _scenario(source, plan, options)
+    if attacker is not None:
+        from feint.api.profiling import conduct_of
+
+        scenario = replace(scenario, conduct=conduct_of(attacker), notes=(*scenario.notes, _PROFILED))
     if decoys is not None:
         shares = {"present": TULAROSA_DECOY_SHARE, "absent": 0.0}
         if (share := shares.get(str(decoys).lower())) is None:

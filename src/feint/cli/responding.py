@@ -29,6 +29,9 @@ Decoys = Annotated[
     typer.Option(metavar="present|absent", help="One decoy for each host, or none, in place of the plan's."),
 ]
 Told = Annotated[bool, typer.Option("--told", help="Attackers are told that there may be deception.")]
+Profile = Annotated[
+    str | None, typer.Option(metavar="FILE", help="From feint profile: the attacker acts on its reward.")
+]
 SessionSteps = Annotated[int | None, typer.Option(metavar="N", help="A session's length. [default: 60]")]
 
 _REPORT_EVERY_S = 2.0
@@ -50,6 +53,7 @@ def train(
     plan: Plan = None,
     decoys: Decoys = None,
     told: Told = False,
+    attacker: Profile = None,
     session_steps: SessionSteps = None,
     entry: Entries = None,
     target: Targets = None,
@@ -75,6 +79,7 @@ def train(
         plan=plan,
         decoys=decoys,
         told=told,
+        attacker=attacker,
         session_steps=session_steps,
         **threat,
     )
@@ -109,6 +114,7 @@ def evaluate(
     plan: Plan = None,
     decoys: Decoys = None,
     told: Told = False,
+    attacker: Profile = None,
     session_steps: SessionSteps = None,
     entry: Entries = None,
     target: Targets = None,
@@ -134,6 +140,7 @@ def evaluate(
         plan=plan,
         decoys=decoys,
         told=told,
+        attacker=attacker,
         session_steps=session_steps,
         **_threat(entry, target, packets, recall, decoy_alarm),
     )

@@ -4,6 +4,7 @@ The reward has a price for each action and a worth for each outcome. An outcome'
 the same weights give new behaviour when the chances change.
 """
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -68,3 +69,8 @@ def aims_reward(results: np.ndarray) -> Linear:
 def aims_policy(weights: np.ndarray, results: np.ndarray) -> np.ndarray:
     """log π [choice, state, kind] of `weights` [feature, kind], where actions come out as in `results`."""
     return soft_policy(WORLD.dynamics(results, DISCOUNT), aims_reward(results).table(weights))[0]
+
+
+def policy_of(reward: Mapping[str, float], results: np.ndarray) -> np.ndarray:
+    """log π [choice, state] of one reward, given by name. A weight that is left out is 0."""
+    return aims_policy(np.array([[reward.get(name, 0.0)] for name in FEATURES]), results)[..., 0]

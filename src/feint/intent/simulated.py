@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import entr, softmax
 
 from feint.intent import aims
 from feint.intent.aims import WORLD, Situation
@@ -34,14 +34,15 @@ def conduct(reward: Mapping[str, float]) -> Conduct:
     """The attacker plans as if undefended, and as if its next break-in reached the target.
 
     It has a foothold once its next step takes the prize. The simulator has no leaving, so its chances are
-    those given that it stays.
+    those given that it stays. Its pay includes its policy's mean entropy, as a soft-optimal agent's does;
+    without that it would seem to lose by staying, and a defender would gain by never catching it.
     """
-    weights = np.array([[reward.get(name, 0.0)] for name in aims.FEATURES])
     results = results_where(terms.EXPLOIT_WORKS, terms.EXPLORING_SHOWS_SERVICES)
-    return Conduct(chances_of(aims.aims_policy(weights, results)[..., 0]), _payments(reward))
+    chances = _staying(aims.policy_of(reward, results))
+    return Conduct(chances, _payments(reward, float(entr(chances).sum(axis=-1).mean())))
 
 
-def chances_of(log_policy: np.ndarray) -> Table:
+def _staying(log_policy: np.ndarray) -> Table:
     """`Conduct.chances`, from log π [choice, state]."""
     staying = softmax(log_policy[:LEAVE], axis=0).T.tolist()
     return tuple(
@@ -50,9 +51,9 @@ def chances_of(log_policy: np.ndarray) -> Table:
     )
 
 
-def _payments(reward: Mapping[str, float]) -> Table:
+def _payments(reward: Mapping[str, float], entropy: float) -> Table:
     def payments(action: Attack, inside: bool) -> tuple[float, ...]:
-        price = reward[aims.price_name(action, inside)]
+        price = reward[aims.price_name(action, inside)] + entropy
         return price, price + reward[aims.LEARNING], price + reward[aims.ACTING if inside else aims.ENTERING]
 
     return tuple(tuple(payments(action, inside) for action in Attack) for inside in (False, True))
