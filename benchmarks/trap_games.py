@@ -70,8 +70,7 @@ def main(folder: Path) -> None:
         path.write_text(json.dumps(game))
         (seconds, regret), cost = timed(game), run(*FEINT, "traps", "solve", path, "--json")
         print(
-            f"  {name:28}{len(game['edges']):>10,} edges {seconds:6.2f} s {cost.cpu_s:6.2f} s"
-            f" {cost.peak_mb:5.0f} MB  {regret:.0e}"
+            f"  {name:28}{len(game['edges']):>10,} edges {seconds:6.2f} s {cost.cpu_s:6.2f} s  {regret:.0e}"
         )
     with mock.patch.dict(os.environ, NUMBA_CACHE_DIR=str(folder / "cache")):
         print(

@@ -13,6 +13,7 @@ from feint.model.trap_game import ATTACKER, CAUGHT, DEFENDER, FALSE_ALARM, Float
 from feint.traps.game.node_game import TOLERANCE, describe, solve_by_levels, tolerance_of, weigh
 
 UNSETTLED = -1
+_PIVOTING_WORK = 20  # The least that a node handed back costs, in edges visited.
 _VANISHING = 1e-10
 
 
@@ -61,6 +62,7 @@ def sweep(
                 new_x, new_y = strategies[0, :degree], strategies[1, :degree]
                 solve_by_levels(table, new_x, new_y)
                 if weigh(table, new_x, new_y, worth)[2] > tolerance_of(table):
+                    work += _PIVOTING_WORK
                     yield degree
                 _adopt(table, x, y, new_x, new_y, worth)
             defender, attacker, _ = weigh(table, x, y, worth)
