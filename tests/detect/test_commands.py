@@ -78,6 +78,11 @@ def test_an_input_is_never_written_over(capture):
     assert result.code == 2 and "one of the inputs" in result.err
 
 
+def test_too_many_flows_are_refused(capture, monkeypatch):
+    monkeypatch.setattr("feint.api.traffic.MOST_FLOWS", 1_000)
+    assert "over 1,000 flows" in feint("detect", capture).err
+
+
 def test_a_stated_rate_shows_a_flood_that_the_sample_alone_does_not(tmp_path):
     packets = FLOODS["one UDP stream"][1](Scene()).packets.gather_every(200)
     path = write_capture(packets, tmp_path / "sampled.pcap")

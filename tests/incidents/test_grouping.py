@@ -53,7 +53,9 @@ def test_the_allow_list_takes_addresses_networks_globs_and_pairs(tmp_path):
     assert not allow.allows("10.2.0.9", "10.1.7.7")
 
 
-@pytest.mark.parametrize("entry", ["10.0.0.256", "10.0.0.0/33", "10.0.0.1 ->", "10.0.1"])
+@pytest.mark.parametrize(
+    "entry", ["10.0.0.256", "10.0.0.0/33", "10.0.0.1 ->", "10.0.1", "10.0.0.1, 10.0.0.2", "10.0.0.1-9"]
+)
 def test_a_mistyped_entry_is_refused_with_its_line(tmp_path, entry):
     (tmp_path / "allow.txt").write_text(f"10.0.0.1\n{entry}\n")
     with pytest.raises(InputError, match=r"allow\.txt:2: .* is not an address"):

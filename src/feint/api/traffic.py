@@ -10,9 +10,11 @@ from msgspec.structs import replace
 
 from feint.errors import InputError
 from feint.files.sources import PathLike, Sources
-from feint.files.traffic import read_flows
+from feint.files.traffic import stream_flows
 from feint.model.flows import Flows
 from feint.text import listing
+
+MOST_FLOWS = 30_000_000  # All are held in memory at once.
 
 
 def read_traffic(
@@ -26,13 +28,25 @@ def read_traffic(
     else:
         sources = [traffic] if isinstance(traffic, str | os.PathLike) else list(traffic)
         refuse_to_overwrite(sources, outputs)
-        flows = read_flows(sources, features=features, unstated_rate=sampling_rate)
         name = listing([str(source) for source in sources], 3)
+        flows = Flows.join(
+            _within_limit(stream_flows(sources, features=features, unstated_rate=sampling_rate), name)
+        )
     if not len(flows):
         raise InputError("holds no flow", name)
     unstated = (pl.col("sampling_rate") == 1) & ~pl.col("meter").is_in(["sflow", "netflow"])
     rates = pl.when(unstated).then(float(sampling_rate)).otherwise("sampling_rate")
     return replace(flows, table=flows.table.with_columns(sampling_rate=rates)), name
+
+
+def _within_limit(batches: Iterable[Flows], name: str) -> Iterator[Flows]:
+    flows = 0
+    for batch in batches:
+        if (flows := flows + len(batch)) > MOST_FLOWS:
+            raise InputError(
+                f"holds over {MOST_FLOWS:,} flows, the limit; take a day or a sensor at a time", name
+            )
+        yield batch
 
 
 def refuse_to_overwrite(sources: Iterable[PathLike], outputs: Iterable[PathLike | None]) -> None:

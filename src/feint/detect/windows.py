@@ -18,10 +18,13 @@ def firing_rows(
     the `window_s` of the shortest window that fired on it.
     """
     rows, found = _suspects_rows(contacts.filter(rule.where), rule, factor), []
-    for length_s, threshold in sorted(rule.thresholds.items()):
+    # No window is shorter than the clock's step; those that would be become one, with the highest threshold.
+    windows = {
+        float(max(length_s, clock_step_s)): limit for length_s, limit in sorted(rule.thresholds.items())
+    }
+    for window_s, threshold in windows.items():
         if rows is None or not (rows["evidence"] > 0).any():
             break
-        window_s = float(max(length_s, clock_step_s))
         early, late = (_strengths(rows, rule, window_s, shift, threshold, factor) for shift in (0, 0.5))
         is_late = late["strength"].fill_null(0) > early["strength"].fill_null(0)
         peaks = {name: late[name].zip_with(is_late, early[name]) for name in ("strength", "count")}

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from feint.errors import InputError
 
-_LOOKS_LIKE_ADDRESS = re.compile(r"[\d.]*\d\.[\d.]+(/\d*)?")
+_LOOKS_LIKE_ADDRESS = re.compile(r"[\d.]*\d\.[\d.]+(/\d*)?|(\d+\.){3}[\d/]+[\s,;-].*")
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,9 @@ class Pattern:
             return cls(text, ipaddress.ip_network(text, strict=False))
         except ValueError as error:
             if not text or _LOOKS_LIKE_ADDRESS.fullmatch(text):
-                raise InputError(f'"{text}" is not an address, a network or a glob') from error
+                raise InputError(
+                    f'"{text}" is not an address, a network or a glob; give one to an entry'
+                ) from error
             return cls(text, None)
 
     def matches(self, party: str) -> bool:
