@@ -16,9 +16,9 @@ def feint(steps, algorithm="ppo"):
     from benchmarks.cart_pole import CART_POLE
     from feint.rl.training import learner_named, train
 
-    shared = {"games": GAMES, "hidden": HIDDEN, "learning_rate": RATE}
-    ppo = {"round_steps": ROUND_STEPS, "epochs": EPOCHS, "batch": BATCH, "entropy_bonus": ENTROPY_BONUS}
-    learner = learner_named(algorithm, steps=steps, **shared, **(ppo if algorithm == "ppo" else {}))
+    sizes = {"games": GAMES, "round_steps": ROUND_STEPS, "epochs": EPOCHS, "batch": BATCH, "hidden": HIDDEN}
+    settings = sizes | {"learning_rate": RATE, "entropy_bonus": ENTROPY_BONUS} if algorithm == "ppo" else {}
+    learner = learner_named(algorithm, steps=steps, **settings)
     return lambda: train(CART_POLE, learner)
 
 

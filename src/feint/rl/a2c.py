@@ -13,9 +13,10 @@ from feint.rl.task import Task
 class A2C(ActorCritic):
     name: ClassVar[str] = "a2c"
 
-    round_steps: int = eqx.field(static=True, default=8)
+    games: int = eqx.field(static=True, default=16)
+    round_steps: int = eqx.field(static=True, default=32)
     learning_rate: float = 2e-3
-    trace_decay: float = 1.0
+    barrier: float = 0.01
 
     def gain(self, log_chance: Array, experience: Experience) -> Array:
         return log_chance * experience.advantage

@@ -39,6 +39,7 @@ class Experience(NamedTuple):
 class ActorCritic(Learner):
     trace_decay: float = 0.95
     entropy_bonus: float = 0.01
+    barrier: float = 0.0  # The weight of `Policy.slack` at first; it falls evenly to zero.
 
     @abc.abstractmethod
     def gain(self, log_chance: Array, experience: Experience) -> Array:
@@ -69,7 +70,8 @@ class ActorCritic(Learner):
         def policy_loss(policy: Policy) -> Array:
             scores = policy.scores(batch.observation)
             log_chance, entropy = log_chance_and_entropy(policy, scores, batch.allowed, batch.action)
-            return -(self.gain(log_chance, batch) + self.entropy_bonus * entropy).mean()
+            slack = self.barrier * remaining * policy.slack(scores, batch.allowed)
+            return -(self.gain(log_chance, batch) + self.entropy_bonus * entropy + slack).mean()
 
         def critic_loss(critic: Network) -> Array:
             return jnp.square(forward(critic, batch.observation)[:, 0] - batch.value).mean() / 2

@@ -31,9 +31,9 @@ class Networks(NamedTuple):
 class DDPG(OffPolicy):
     name: ClassVar[str] = "ddpg"
 
-    actor_learning_rate: float = 1e-3
+    actor_learning_rate: float = 3e-3
     action_noise: float = 0.3  # On continuous actions, while training.
-    entropy_bonus: float = 0.01  # Keeps softmax and tanh off their flat ends, where the gradient dies.
+    barrier: float = 0.02  # The worth of `Policy.slack` at first, as a reward; it falls evenly to zero.
 
     def start(self, task: Task, policy: Policy, games: Games, random: np.random.Generator) -> State:
         policy, networks = self.new_networks(policy, random)
@@ -54,20 +54,26 @@ class DDPG(OffPolicy):
     def update(
         self, policy: Policy, networks: Networks, batch: Batch, remaining: Array
     ) -> tuple[Policy, Networks]:
-        value_of_actor = _value_of_point if policy.continuous else _value_of_mixture
-        later_value, _ = value_of_actor(*networks.targets, batch.later, batch.later_allowed)
-        wanted = batch.reward + batch.discount * later_value
+        def value_of(scores: Array, critic: Network, observation: Array, allowed: Array | None) -> Array:
+            if policy.continuous:
+                return _value_of_point(critic, observation, scores)
+            return (jax.nn.softmax(masked(scores, allowed)) * forward(critic, observation)).sum(-1)
+
+        target_actor, target_critic = networks.targets
+        later = value_of(forward(target_actor, batch.later), target_critic, batch.later, batch.later_allowed)
+        wanted = batch.reward + batch.discount * later
 
         def critic_loss(critic: Network) -> Array:
             if policy.continuous:
-                value = _value(critic, batch.observation, batch.action)
+                value = _value_of_point(critic, batch.observation, batch.action)
             else:
                 value = of_action(forward(critic, batch.observation), batch.action)
             return jnp.square(value - wanted).mean()
 
         def actor_loss(actor: Network) -> Array:
-            value, spread = value_of_actor(actor, networks.critic, batch.observation, batch.allowed)
-            return -(value + self.entropy_bonus * spread).mean()
+            scores = forward(actor, batch.observation)
+            value = value_of(scores, networks.critic, batch.observation, batch.allowed)
+            return -(value + self.barrier * remaining * policy.slack(scores, batch.allowed)).mean()
 
         critic, critic_moments = descend(
             networks.critic,
@@ -89,22 +95,5 @@ class DDPG(OffPolicy):
         )
 
 
-def _value(critic: Network, observation: Array, scores: Array) -> Array:
+def _value_of_point(critic: Network, observation: Array, scores: Array) -> Array:
     return forward(critic, jnp.hstack([observation, jnp.tanh(scores)]))[:, 0]
-
-
-def _value_of_point(
-    actor: Network, critic: Network, observation: Array, allowed: Array | None
-) -> tuple[Array, Array]:
-    """The value of a continuous action, and a measure of how far it keeps from its limits."""
-    scores = forward(actor, observation)
-    return _value(critic, observation, scores), -jnp.square(jax.nn.relu(jnp.abs(scores) - 2)).sum(-1)
-
-
-def _value_of_mixture(
-    actor: Network, critic: Network, observation: Array, allowed: Array | None
-) -> tuple[Array, Array]:
-    """The value of the actor's mixture, and its entropy."""
-    log_chances = jax.nn.log_softmax(masked(forward(actor, observation), allowed))
-    chances = jnp.exp(log_chances)
-    return (chances * forward(critic, observation)).sum(-1), -(chances * log_chances).sum(-1)

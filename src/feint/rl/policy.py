@@ -45,6 +45,16 @@ class Policy(eqx.Module):
     def action(self, noisy_scores: Array, allowed: Array | None) -> Array:
         return jnp.tanh(noisy_scores) if self.continuous else masked(noisy_scores, allowed).argmax(-1)
 
+    def slack(self, scores: Array, allowed: Array | None) -> Array:
+        """A barrier that falls without limit towards the flat ends of softmax or tanh, where gradients die.
+
+        For discrete actions it is the mean of their log chances (Agarwal et al. 2021). Unlike entropy, it
+        still pulls on an action that was given up early, before the learner knew when it pays.
+        """
+        if self.continuous:
+            return -jnp.square(jax.nn.relu(jnp.abs(scores) - 2)).sum(-1)
+        return jax.nn.log_softmax(masked(scores, allowed)).mean(-1, where=allowed)
+
     def with_noise(self, noise: float) -> "Policy":
         """The same scores; `with_noise(0)` always plays the best action."""
         return Policy(self.network, jax.device_put(np.full(self.actions, noise, np.float32)), self.continuous)

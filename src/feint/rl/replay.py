@@ -47,13 +47,14 @@ class OffPolicy(Learner):
     """Many games and few, large batches: on a CPU that costs far less than an update after every move."""
 
     round_steps: int = eqx.field(static=True, default=8)
+    learning_rate: float = 3e-3
     updates: int = eqx.field(static=True, default=4)  # In each round.
     batch: int = eqx.field(static=True, default=256)
     replay_steps: int = eqx.field(static=True, default=65_536)  # Rounded up to whole rounds.
     lookahead: int = eqx.field(static=True, default=3)  # Real rewards summed before the estimate takes over.
     exploration: float = 0.02
     first_exploration: float = 1.0
-    target_step: float = 0.02  # How far the target networks move towards the learned ones in each update.
+    target_step: float = 0.1  # How far the target networks move towards the learned ones in each update.
 
     def __check_init__(self) -> None:
         if self.lookahead >= self.round_steps:
