@@ -102,6 +102,7 @@ def test_kubectl_takes_the_export_and_apply_finds_nothing_to_change(plane, tmp_p
     personas = export(plan, "kubernetes", tmp_path, at=MARCH).personas
     assert {persona.interaction for persona in personas} == {"low", "medium"}
     plane.kubectl("apply", "--validate=strict", "--warnings-as-errors", "-f", tmp_path / "decoys.yaml")
+    assert "configured" not in plane.kubectl("apply", "-f", tmp_path / "decoys.yaml")
     pods_of(plane, personas)
     assert applied(plane, plan, "--at", MARCH)["changes"] == []
 
@@ -132,12 +133,12 @@ def test_a_namesake_that_feint_did_not_make_blocks_everything(plane, tmp_path):
     plane.kubectl("delete", "configmap", "-n", "free", name)
 
 
-@pytest.mark.parametrize(("made", "then"), [(1, "undo"), (4, "finish")])
-def test_a_run_that_is_cut_short_can_be_undone_or_finished(plane, tmp_path, monkeypatch, made, then):
-    plan, create, calls = shop_plan(tmp_path, shop=2), Client.create, iter(range(made, -1, -1))
+@pytest.mark.parametrize(("last_kind", "then"), [("ConfigMap", "undo"), ("Deployment", "finish")])
+def test_a_run_that_is_cut_short_can_be_undone_or_finished(plane, tmp_path, monkeypatch, last_kind, then):
+    plan, create = shop_plan(tmp_path, shop=2), Client.create
 
     def create_until_cut_short(client, body):
-        if not next(calls):
+        if body.kind == last_kind:
             raise KeyboardInterrupt
         return create(client, body)
 
@@ -146,7 +147,7 @@ def test_a_run_that_is_cut_short_can_be_undone_or_finished(plane, tmp_path, monk
         patch.setattr(Client, "create", create_until_cut_short)
         apply(plan, kubeconfig=plane.kubeconfig, at=MARCH, confirm=True)
     if then == "finish":
-        assert applied(plane, plan, "--at", MARCH, "--yes")["changes"] == whole[made:]
+        assert applied(plane, plan, "--at", MARCH, "--yes")["changes"] == whole[-2:]
     assert applied(plane, "--undo", "--yes")["applied"]
     assert plane.get(KINDS, OURS) == []
 

@@ -20,6 +20,7 @@ FIRST_UNPRIVILEGED_PORT = 1024
 
 _SSH, _WEB = Service(22), Service(8080)
 _COMMON = (_SSH, _WEB, Service(21))
+_ALL_ALIKE: Mapping[str, float] = {}
 _ANY_LEVEL: tuple[Interaction, ...] = ("low", "medium")
 
 
@@ -29,6 +30,7 @@ def host_personas(
     rotation: Rotation,
     ranges: Sequence[AddressRange] = (),
     level: Interaction | None = None,
+    attraction: Mapping[str, float] = _ALL_ALIKE,
 ) -> list[Persona]:
     """Decoys for a network of hosts. `level` fixes the interaction; all at `medium`, they have SSH alone.
 
@@ -40,7 +42,7 @@ def host_personas(
     personas: list[Persona] = []
     for segment, amount in sorted(decoys.items()):
         nearby = _by_port([*(each for host in segments[segment] for each in host.services), *_COMMON])
-        for slot, host in enumerate(_look_alikes(segments[segment], amount, rotation, segment)):
+        for slot, host in enumerate(_look_alikes(segments[segment], amount, rotation, segment, attraction)):
             services = _by_port(host.services)[:PORTS_MOST] or [_SSH, _WEB]
             own = {service.port for service in services}
             extras = [[], *([service] for service in nearby if service.port not in own)]
@@ -61,22 +63,35 @@ def host_personas(
 
 
 def cluster_personas(
-    hosts: Mapping[str, Sequence[Node]], decoys: Mapping[str, int], rotation: Rotation, in_use: Iterable[str]
+    hosts: Mapping[str, Sequence[Node]],
+    decoys: Mapping[str, int],
+    rotation: Rotation,
+    in_use: Iterable[str],
+    attraction: Mapping[str, float] = _ALL_ALIKE,
 ) -> list[Persona]:
     """Decoys for a cluster, among each segment's `hosts`. Policies name ports, so none is added."""
     names = Names(rotation, in_use)
     personas = [
         _persona(host, _by_port(host.services)[:PORTS_MOST] or [_WEB], names, rotation, segment, slot, None)
         for segment, amount in sorted(decoys.items())
-        for slot, host in enumerate(_look_alikes(hosts[segment], amount, rotation, segment))
+        for slot, host in enumerate(_look_alikes(hosts[segment], amount, rotation, segment, attraction))
     ]
     return _baited(personas, rotation)
 
 
-def _look_alikes(hosts: Sequence[Node], amount: int, rotation: Rotation, segment: str) -> list[Node]:
-    """Spread over the hosts that serve something: none is imitated twice before all are once."""
+def _look_alikes(
+    hosts: Sequence[Node], amount: int, rotation: Rotation, segment: str, attraction: Mapping[str, float]
+) -> list[Node]:
+    """Spread over the hosts that serve something: none is imitated twice before all are once.
+
+    Each comes next with a chance in proportion to its attraction (Efraimidis and Spirakis 2006).
+    """
+
+    def key(host: Node) -> float:
+        return rotation.draws.fraction("look-alikes", segment, host.id) ** (1 / attraction.get(host.id, 1.0))
+
     serving = [host for host in hosts if _by_port(host.services)] or hosts
-    order = rotation.draws.shuffled(serving, "look-alikes", segment, name=lambda host: host.id)
+    order = sorted(serving, key=key, reverse=True)
     return [order[slot % len(order)] for slot in range(amount)]
 
 

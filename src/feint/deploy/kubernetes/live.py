@@ -1,10 +1,12 @@
 """A live cluster, brought into line with the decoys of one rotation."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import httpx2
 from lightkube import ApiError, ConfigError
@@ -19,7 +21,10 @@ from feint.files.networks.kubernetes.live import list_manifests, open_client
 from feint.model.cluster import FEINT_LABEL, Cluster
 from feint.text import listing
 
+T = TypeVar("T")
+
 PODS_GONE_TIMEOUT_S = 120
+REQUESTS_AT_ONCE = 8
 _RESOURCES: dict[str, Any] = {
     "Namespace": core_v1.Namespace,
     "NetworkPolicy": networking_v1.NetworkPolicy,
@@ -60,26 +65,28 @@ class LiveCluster:
             ]
             found = [item for item in ours if (item.kind, item.name) in names or self._is_removable(item)]
             known = {(item.kind, item.name) for item in ours}
-            for item in wanted:
-                if (item.kind, item.name) not in known:
-                    found += self._namesake(item)
-        return compare(wanted, found, lambda new, old: _holds(old.body, new.body))
+            absent = [item for item in wanted if (item.kind, item.name) not in known]
+            found += filter(None, _side_by_side(self._namesake, absent))
+        return compare(wanted, found, _is_current)
 
     def carry_out(self, steps: Sequence[Step]) -> None:
-        """Step by step. Each leaves the cluster safe, so after a failure it is enough to run again."""
-        for change, wanted, found in steps:
-            resource = _RESOURCES[change.kind]
-            with self._asking(f"{change.action} {change.kind} {change.name}"):
-                if wanted and found:
-                    version = {"resourceVersion": found.body["metadata"]["resourceVersion"]}
-                    metadata = wanted.body["metadata"] | version
-                    if _selector(wanted.body) == _selector(found.body):
-                        self.client.replace(resource.from_dict(wanted.body | {"metadata": metadata}))
-                        continue
-                if found:
-                    self._delete(found)
-                if wanted:
-                    self.client.create(resource.from_dict(wanted.body))
+        """Kind by kind. Each step leaves the cluster safe, so after a failure it is enough to run again."""
+        for _, alike in groupby(steps, lambda step: (step.change.kind, step.wanted is None)):
+            _side_by_side(self._take, alike)
+
+    def _take(self, step: Step) -> None:
+        change, wanted, found = step
+        resource = _RESOURCES[change.kind]
+        with self._asking(f"{change.action} {change.kind} {change.name}"):
+            if wanted and found and _selector(wanted.body) == _selector(found.body):
+                version = {"resourceVersion": found.body["metadata"]["resourceVersion"]}
+                metadata = wanted.body["metadata"] | version
+                self.client.replace(resource.from_dict(wanted.body | {"metadata": metadata}))
+                return
+            if found:
+                self._delete(found)
+            if wanted:
+                self.client.create(resource.from_dict(wanted.body))
 
     def _delete(self, item: Item) -> None:
         metadata, spec = item.body["metadata"], item.body.get("spec", {})
@@ -109,7 +116,7 @@ class LiveCluster:
         body = body | {"apiVersion": API_VERSIONS[kind], "kind": kind}
         return Item(kind, name, _describe(body) if ours else "it has the same name", body, ours)
 
-    def _namesake(self, item: Item) -> list[Item]:
+    def _namesake(self, item: Item) -> Item | None:
         metadata = item.body["metadata"]
         try:
             there = self.client.get(
@@ -118,8 +125,8 @@ class LiveCluster:
         except ApiError as error:
             if error.status.code != 404:
                 raise
-            return []
-        return [self._item(item.kind, there.to_dict())]
+            return None
+        return self._item(item.kind, there.to_dict())
 
     def _is_removable(self, item: Item) -> bool:
         """Deleting a namespace deletes all that it holds, so one that others have moved into stays."""
@@ -147,6 +154,18 @@ class LiveCluster:
             raise FeintError(f"{self.server} refused to {request}: {error.status.message}") from error
         except (httpx2.HTTPError, ConfigError) as error:
             raise FeintError(f"{self.server}: could not {request}: {error}") from error
+
+
+def _side_by_side(job: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
+    with ThreadPoolExecutor(REQUESTS_AT_ONCE) as threads:
+        return list(threads.map(job, items))
+
+
+def _is_current(wanted: Item, found: Item) -> bool:
+    """Anything added to a policy could let a decoy out, so there nothing more is tolerated."""
+    return _holds(found.body, wanted.body) and (
+        wanted.kind != "NetworkPolicy" or _holds(wanted.body["spec"], found.body["spec"])
+    )
 
 
 def _holds(live: Any, wanted: Any) -> bool:

@@ -79,12 +79,12 @@ class Surroundings:
 
     def policies(self, decoy: Workload, look_alike: Workload) -> list[Object]:
         """The decoy's own policy, and an addition to each real one that holds a caller's egress in."""
-        own = {
+        own: dict[str, Any] = {
             "podSelector": {"matchLabels": decoy.labels},
-            "policyTypes": ["Ingress", "Egress"],
-            "ingress": [_spelt(rule, "from") for rule in self._ingress(decoy, look_alike)],
-            "egress": [],
+            "policyTypes": ["Ingress", "Egress"],  # With no egress rule, all egress is denied.
         }
+        if ingress := self._ingress(decoy, look_alike):
+            own["ingress"] = [_spelt(rule, "from") for rule in ingress]
         made = [new_object("NetworkPolicy", decoy.namespace, decoy.name, self.owner, {}, spec=own)]
         callers = self._connections.callers(look_alike)
         to_decoy = (Peer(Selector(decoy.labels), _namespace(decoy.namespace)),)
@@ -130,7 +130,9 @@ def _namespace(name: str) -> Selector:
 
 
 def _spelt(rule: Rule, direction: str) -> dict[str, Any]:
-    parts = {direction: _plain(rule.peers), "ports": _plain(rule.ports)}
+    """As the server stores it, with its default written out, so that the two compare equal."""
+    ports = [{"protocol": port.protocol} | _plain(port) for port in rule.ports]
+    parts = {direction: _plain(rule.peers), "ports": ports}
     return {key: value for key, value in parts.items() if value}
 
 
