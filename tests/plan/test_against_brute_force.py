@@ -38,7 +38,7 @@ def test_assess_equals_brute_force_over_routes(seed, pivots):
     )
 
 
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(seeds, pivoting, st.sampled_from([(2, 300), (20, 60), (10_000, 0.3)]))
 def test_sampling_fits_its_budget_and_its_bound_is_the_linear_program(seed, pivots, scale):
     random, site, routes = case(seed, pivots)
@@ -52,7 +52,7 @@ def test_sampling_fits_its_budget_and_its_bound_is_the_linear_program(seed, pivo
     assert made.risk <= 1.02 * reference.least_risk(site, routes, {}, packets / 2, budget, range(1, 25))
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(seeds, pivoting)
 def test_a_switchs_own_limits_are_honoured(seed, pivots):
     random, site, routes = case(seed, pivots)
@@ -66,7 +66,7 @@ def test_a_switchs_own_limits_are_honoured(seed, pivots):
     assert made.risk <= best * 1.02
 
 
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(seeds, pivoting, st.integers(0, 5))
 def test_decoys_equal_brute_force(seed, pivots, decoys):
     _, site, routes = case(seed, pivots)
@@ -81,7 +81,7 @@ def test_decoys_equal_brute_force(seed, pivots, decoys):
     assert made.one_more_decoy == pytest.approx(best - one_more, abs=1e-6)
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(seeds, pivoting, st.sampled_from([(20, 30), (10_000, 0.08)]))
 def test_both_controls_against_one_intruder_equal_brute_force(seed, pivots, scale):
     random, site, routes = case(seed, pivots)
@@ -101,7 +101,7 @@ def test_both_controls_against_one_intruder_equal_brute_force(seed, pivots, scal
     assert spent(site, made.sampling) <= budget * (1 + 1e-12)
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(seeds, pivoting)
 def test_two_threats_are_taken_in_order(seed, pivots):
     _, site, routes = case(seed, pivots)

@@ -1,5 +1,6 @@
 """Decoys and sampling against one intruder, chosen together: each changes where the other is worth most."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,13 +11,13 @@ from feint.routes.goal import Clock, Goal
 from feint.routes.ladders import Ladders, real_ladders, whole_ladders
 from feint.routes.program import Program
 from feint.routes.reply import best_reply
-from feint.routes.search import Effort, lower_level
-from feint.routes.whole import Placer
+from feint.routes.search import FEW_CONTROLS, SWAPS_ALONE, Effort, lower_level
+from feint.routes.whole import DEFAULT_GAP, Placer
 from feint.sampling.rounding import NEAR_ENOUGH, Rounding
 from feint.sampling.solving import Sampling, best_sampling
 
 _EFFORT = Effort(branches=200, solves=60)
-_GAP = 1e-4
+_FINE_GAP = 1e-4
 
 
 @dataclass(frozen=True)
@@ -51,21 +52,26 @@ class JointSearch:
         """
         best = self._sampled(first_decoys)
         divisible = real_ladders(self.board.game.size, self.controls, self.samples)
-        found, proven = self._lower(divisible, best.level, self.goal.bottom, _GAP)
-        if found:
-            best = min(self._sampled(self._decoys_in(found[-1])), best, key=lambda joint: joint.level)
+        program, proven = self._program(divisible), self.goal.bottom
+        for effort, gap in ((SWAPS_ALONE, DEFAULT_GAP / 4), (_EFFORT, DEFAULT_GAP), (_EFFORT, _FINE_GAP)):
+            if gap == _FINE_GAP and program.in_play > FEW_CONTROLS:
+                return best, proven
+            found, proven = lower_level(program, self.goal, best.level, proven, math.log1p(gap), effort)
+            if found:
+                best = min(self._sampled(self._decoys_in(found[-1])), best, key=lambda joint: joint.level)
         rounding = Rounding(best.sampling.relaxation, self.board.samplers, self.strength, self.samples)
         rounding.offer(best.sampling.rates)
         if best.level > proven + NEAR_ENOUGH and (candidates := rounding.candidates()).any():
             whole = rounding.ladders(candidates, float(self.goal.demands(proven).max()))
-            for bought in self._lower(whole, best.level, proven, NEAR_ENOUGH)[0][-1:]:
+            for bought in lower_level(
+                self._program(whole), self.goal, best.level, proven, NEAR_ENOUGH, _EFFORT
+            )[0][-1:]:
                 rates = rounding.rounded_among(candidates, bought[len(first_decoys) :])
                 best = min(self._sampled(self._decoys_in(bought), rates), best, key=lambda joint: joint.level)
         return best, proven
 
-    def _lower(self, rates: Ladders, reached: float, proven: float, gap: float) -> tuple[list[Floats], float]:
-        program = Program(self.board.game, self.decoy_ladders.beside(rates), self.nothing, self.clock)
-        return lower_level(program, self.goal, reached, proven, gap, _EFFORT)
+    def _program(self, rates: Ladders) -> Program:
+        return Program(self.board.game, self.decoy_ladders.beside(rates), self.nothing, self.clock)
 
     def _decoys_in(self, bought: Floats) -> Indices:
         return self.placer.top_up(

@@ -1,8 +1,13 @@
 """One question about listed routes, put to HiGHS."""
 
+import ctypes
 import enum
+import os
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from scipy.sparse import block_array, csr_array, eye_array
@@ -68,8 +73,7 @@ def solve(question: Question, whole: bool, branches: int | None, clock: Clock) -
         "mip_feasibility_tolerance": 1e-9,
         "primal_feasibility_tolerance": 1e-9,
     }
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Unrecognized options")  # SciPy passes them on to HiGHS.
+    with _hushed():
         result = milp(
             np.concatenate([np.zeros(len(used)), shares / (shares.mean() or 1) if len(steps) else []]),
             integrality=np.concatenate([np.zeros(len(used)), is_whole]),
@@ -86,3 +90,19 @@ def solve(question: Question, whole: bool, branches: int | None, clock: Clock) -
     bought = np.zeros(len(used))
     np.add.at(bought, owner, np.where(is_whole, climbed.round(), climbed) * np.concatenate(gains))
     return bought
+
+
+@contextmanager
+def _hushed() -> Iterator[None]:
+    """Now and then HiGHS writes a debugging line straight to standard output, which would spoil `--json`."""
+    with warnings.catch_warnings(), Path(os.devnull).open("wb") as nowhere:
+        warnings.filterwarnings("ignore", "Unrecognized options")  # SciPy passes them on to HiGHS.
+        standard_output = os.dup(1)
+        os.dup2(nowhere.fileno(), 1)
+        try:
+            yield
+        finally:
+            if os.name == "posix":
+                ctypes.CDLL(None).fflush(None)
+            os.dup2(standard_output, 1)
+            os.close(standard_output)

@@ -55,7 +55,7 @@ class Program:
                 answer = np.zeros(0)
             elif (question.routes @ [w[-1] for w in question.rungs()] < question.needs * (1 - _SLACK)).any():
                 answer = Refusal.IMPOSSIBLE
-            elif whole and not ladders.divisible.any() and len(ladders.budgets) == 1:
+            elif whole:
                 answer = swap_search(question, bought[question.used])
             if answer is None and whole and self.solves == last_solve:
                 answer = Refusal.UNDECIDED

@@ -26,6 +26,10 @@ class Effort:
     solves: int  # Of the integer program. With none, only the local search looks for whole plans.
 
 
+SWAPS_ALONE = Effort(branches=0, solves=0)
+FEW_CONTROLS = 80  # With more in play, closing the last of a gap takes longer than it is worth.
+
+
 def lower_level(
     program: Program,
     goal: Goal,

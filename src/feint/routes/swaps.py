@@ -6,6 +6,7 @@ best level it finds plans far sooner than branch and bound does. It proves nothi
 """
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from feint.routes.game import Floats, Indices
 from feint.routes.highs import Question
@@ -16,10 +17,35 @@ _MOST_SWAPS = 2500
 
 
 def swap_search(question: Question, start: Floats) -> Floats | None:
-    """Each used control's weight, or None if it found none that serve. There is one budget."""
-    routes, needs, budget = question.routes, question.needs, question.ladders.budgets[0]
-    weights = question.rungs()
-    costs = [question.ladders.costs[c][: len(w)] for c, w in zip(question.used, weights, strict=True)]
+    """Each used control's weight, or None if it found none that serve.
+
+    The whole controls must have one budget to themselves. Divisible ones, paid for by a second budget, keep
+    their proportions in `start`, and grow to use it all.
+    """
+    ladders, rungs, bought = question.ladders, question.rungs(), start.copy()
+    held = ladders.divisible[question.used]
+    purses = np.unique(ladders.purse_of[question.used[~held]])
+    if len(purses) != 1 or purses[0] in ladders.purse_of[question.used[held]]:
+        return None
+    if any(len(ladders.weights[control]) > 2 for control in question.used[held]):
+        return None
+    weights = [w for w, is_held in zip(rungs, held, strict=True) if not is_held]
+    costs = [ladders.costs[c][: len(w)] for c, w in zip(question.used[~held], weights, strict=True)]
+    if held.any():
+        tops = np.array([(ladders.weights[c][-1], ladders.costs[c][-1]) for c in question.used[held]])
+        share = (start[held] / tops[:, 0] * tops[:, 1]).sum() / ladders.budgets[1 - purses[0]]
+        bought[held] = np.minimum(start[held] / (share or 1), tops[:, 0])
+    needs = question.needs - question.routes @ (bought * held)
+    found = _swap(weights, costs, question.routes[:, ~held], needs, ladders.budgets[purses[0]], start[~held])
+    if found is None:
+        return None
+    bought[~held] = found
+    return bought
+
+
+def _swap(
+    weights: list[Floats], costs: list[Floats], routes: csr_array, needs: Floats, budget: float, start: Floats
+) -> Floats | None:
     weight, cost = _padded(weights), _padded(costs)
     tops, every = np.array([len(rungs) - 1 for rungs in weights]), np.arange(len(weights))
     row, control, times = (cells := routes.tocoo()).row, cells.col, cells.data

@@ -11,13 +11,11 @@ from feint.routes.goal import DEFAULT_TIME_LIMIT_S, Clock, Goal
 from feint.routes.ladders import Ladders, whole_ladders, within
 from feint.routes.program import Program
 from feint.routes.reply import CERTAIN
-from feint.routes.search import Effort, affordable_replies, lower_level, spend_rest
+from feint.routes.search import FEW_CONTROLS, SWAPS_ALONE, Effort, affordable_replies, lower_level, spend_rest
 
 DEFAULT_GAP = 0.02
 _TO_THE_GAP = Effort(branches=None, solves=1_000_000)
 _TO_THE_END = Effort(branches=200, solves=25)
-_SWAPS_ALONE = Effort(branches=0, solves=0)
-_FEW_CONTROLS = 80  # With more in play, closing the last of the gap takes longer than it is worth.
 
 
 @dataclass(frozen=True)
@@ -76,12 +74,12 @@ class Placer:
         units = self.top_up(np.zeros(len(self._rungs), np.intp) if start is None else start, budget)
         proven = goal.bottom
         for effort, stage_gap in (
-            (_SWAPS_ALONE, gap if quick else gap / 4),
+            (SWAPS_ALONE, gap if quick else gap / 4),
             (_TO_THE_GAP, gap),
             (_TO_THE_END, 0.0),
         ):
             if (effort is _TO_THE_GAP and quick) or (
-                effort is _TO_THE_END and program.in_play > _FEW_CONTROLS
+                effort is _TO_THE_END and program.in_play > FEW_CONTROLS
             ):
                 continue
             reached = goal.level(program.route_weights(self.weights(units)))
