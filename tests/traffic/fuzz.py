@@ -11,8 +11,8 @@ import warnings
 from contextlib import suppress
 from pathlib import Path
 
-import numba
 import numpy as np
+import pytest
 
 from feint.errors import InputError
 from feint.files.traffic import writer
@@ -118,7 +118,10 @@ def fuzz_exports(chance):
 
 
 def main(rounds, seed=0):
-    assert numba.config.BOUNDSCHECK
+    with pytest.raises(
+        IndexError
+    ):  # The checks are on: a frame that claims more bytes than it has is caught.
+        dissect(np.zeros(10, np.uint8), np.array([(0, 0, 60, 60, 1)], FRAME))
     warnings.simplefilter("error")
     table.CAPACITY, table.BATCH_FLOWS = 64, 16
     chance = random.Random(seed)

@@ -1,5 +1,6 @@
 """The public captures, as tshark and as CICFlowMeter itself read them."""
 
+import math
 import re
 import subprocess
 from collections import Counter
@@ -14,7 +15,7 @@ FILES = [*DATA.glob("pcap/*"), *DATA.glob("cicflowmeter_pairs/*.pcap"), *DATA.gl
 CAPTURES = sorted(str(path.relative_to(DATA)) for path in FILES)
 FIELDS = [
     *("frame.protocols", "ip.src", "ip.dst", "ip.len", "ipv6.src", "ipv6.dst", "ipv6.plen"),
-    *("tcp.srcport", "tcp.dstport", "udp.srcport", "udp.dstport"),
+    *("tcp.srcport", "tcp.dstport", "udp.srcport", "udp.dstport", "tcp.len", "udp.length"),
     *("ip.id", "ip.frag_offset", "ipv6.fraghdr.ident", "ipv6.fraghdr.offset"),
 ]
 KEY = ["src", "src_port", "dst", "dst_port"]
@@ -39,7 +40,7 @@ def tshark(capture, fields, *options):
 
 
 def by_sender(capture):
-    """Packets read, and the packets and IP bytes from each address and port to each other, by tshark."""
+    """Packets read; and the packets, IP bytes and payload from each address and port to each other."""
     rows = tshark(
         capture, FIELDS, "-E", "occurrence=f", "-o", "ip.defragment:FALSE", "-o", "ipv6.defragment:FALSE"
     )
@@ -56,32 +57,38 @@ def by_sender(capture):
             ports = None
         else:
             first_fragments[datagram] = ports
-        seen.append((datagram, ports, int(row["ip.len"]) if outer == "ip" else 40 + int(row["ipv6.plen"])))
-    packets, sizes = Counter(), Counter()
-    for datagram, ports, size in seen:
+        size = int(row["ip.len"]) if outer == "ip" else 40 + int(row["ipv6.plen"])
+        payloads = {"tcp": float(row["tcp.len"] or "nan"), "udp": float(row["udp.length"] or "nan") - 8}
+        seen.append((datagram, ports, size, payloads.get(transport, math.nan)))
+    packets, sizes, payloads = Counter(), Counter(), Counter()
+    for datagram, ports, size, payload in seen:
         key = *datagram[:2], *(ports or first_fragments.get(datagram, (0, 0)))
         packets[key] += 1
         sizes[key] += size
-    return len(rows), packets, sizes
+        payloads[key] += payload
+    return len(rows), packets, sizes, {key: size for key, size in payloads.items() if not math.isnan(size)}
 
 
 @pytest.mark.parametrize("name", CAPTURES or ["pcap"])
 def test_packets_and_bytes_by_connection(tmp_path, name):
     capture = need_data(name)
-    read, packets, sizes = by_sender(merged(capture.iterdir(), tmp_path) if capture.is_dir() else capture)
+    read, packets, sizes, payloads = by_sender(
+        merged(capture.iterdir(), tmp_path) if capture.is_dir() else capture
+    )
     result = feint("flows", capture, "-o", tmp_path / "flows.parquet", "--json")
     if not packets:
         assert result.code == 2
         assert f"none of {read} records can be used" in result.err
         return
     assert result.json["packets"] == read == result.json["metered"] + sum(result.json["skipped"].values())
-    ours = Counter(), Counter()
+    ours = {"packets": Counter(), "bytes": Counter(), "payload_bytes": Counter()}
     for row in read_flows(tmp_path / "flows.parquet", features=False).table.iter_rows(named=True):
         there = row["src"], row["dst"], row["src_port"], row["dst_port"]
         for side, key in (("fwd", there), ("bwd", (there[1], there[0], there[3], there[2]))):
-            ours[0][key] += row[f"{side}_packets"]
-            ours[1][key] += row[f"{side}_bytes"]
-    assert (+ours[0], +ours[1]) == (packets, sizes)
+            for column, counts in ours.items():
+                counts[key] += row[f"{side}_{column}"]
+    assert (+ours["packets"], +ours["bytes"]) == (packets, sizes)
+    assert {key: ours["payload_bytes"][key] for key in payloads} == payloads
 
 
 def up_to_first_fin(capture, folder):

@@ -5,6 +5,9 @@ import struct
 import pytest
 
 from feint.errors import InputError
+from feint.files.traffic.ledger import Ledger
+from feint.files.traffic.netflow import NetflowDecoder
+from feint.files.traffic.sflow import SflowDecoder
 from tests.traffic.made import (
     ACK,
     CLIENT,
@@ -157,3 +160,19 @@ def test_a_template_of_no_width_is_refused(tmp_path):
     )
     flows = flows_of(tmp_path, pcap(exported(datagram)))
     assert flows.tally.skipped == {"malformed template": 1, "set whose template never came": 1}
+
+
+def test_a_collector_feeds_single_datagrams_and_takes_what_has_gathered():
+    ledger = Ledger()
+    samples, records = SflowDecoder(ledger), NetflowDecoder(ledger)
+    assert len(samples.take()) == len(records.take()) == 0
+    assert not samples.feed(b"Hello", 0)
+    assert not records.feed(sflow(flow_sample(SAMPLED, 8)), "192.0.2.1")
+    assert records.feed(netflow(template(256, FIELDS)), "192.0.2.1")
+    for _ in range(2):
+        assert samples.feed(sflow(flow_sample(SAMPLED, 8)), START_S * 10**6)
+        assert records.feed(netflow(flow_set(256, RECORD)), "192.0.2.1")
+        assert [decoder.take().table["fwd_bytes"].to_list() for decoder in (samples, records)] == [
+            [1040],
+            [180],
+        ]

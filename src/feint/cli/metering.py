@@ -23,7 +23,7 @@ def flows(
     captures: Annotated[
         list[str],
         typer.Argument(
-            metavar="CAPTURE...", help="pcap or pcapng files, folders or globs; - is standard input."
+            metavar="CAPTURE", help="pcap or pcapng files, folders or globs; - is standard input."
         ),
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="A .csv, .csv.gz or .parquet file.")] = Path(

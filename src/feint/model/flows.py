@@ -37,8 +37,8 @@ FEATURES = tuple(
     icmp_code icmp_type tcp_time_us
     """.split()  # noqa: SIM905
 )
-# Those that say who talked to whom and how much, which is all that scans and floods need.
-BASIC_FEATURES = (*FEATURES[:5], "syn_count", "ack_count", "icmp_type")
+# All but those that say how much was sent and of what kind, which are enough to find scans and floods.
+STATISTICS = frozenset(FEATURES[5:]) - {"syn_count", "ack_count", "icmp_type"}
 
 # "fwd" is from `src`, the side that opened the flow, and "bwd" towards it. A flow first seen at its
 # SYN-ACK may so have no fwd packet. A one-way record (an sFlow sample, most of NetFlow) has null in

@@ -40,7 +40,7 @@ class _KernelCache(FunctionCache):
         )
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        """Numba would first load its compiler and SciPy, which takes as long as two million packets."""
+        """Numba would first load its compiler and SciPy, which takes as long as a million packets."""
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)
 

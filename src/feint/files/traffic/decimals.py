@@ -1,4 +1,4 @@
-"""Numbers as CSV text. Most of the time of `feint flows` went here, and this takes a third of Polars'."""
+"""Numbers as CSV text. A flow has 86 of them, and Polars takes over twice as long to write them."""
 
 import numpy as np
 

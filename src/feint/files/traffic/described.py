@@ -1,6 +1,6 @@
 """The traffic that captures describe: what their export datagrams report, and their other packets."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO
 
@@ -16,7 +16,7 @@ from feint.files.traffic.meter.metering import Meter, Metered
 from feint.files.traffic.netflow import NetflowDecoder
 from feint.files.traffic.packets import FIRST_FRAGMENT, LATER_FRAGMENT, TAKEN, USED, dissect
 from feint.files.traffic.sflow import SflowDecoder
-from feint.model.flows import BASIC_FEATURES, FEATURES, FEINT_METER, UDP, Flows
+from feint.model.flows import FEINT_METER, STATISTICS, UDP, Flows
 
 _BATCH_RECORDS = 1 << 17
 _LEAST_EXPORT_BYTES = 24
@@ -30,13 +30,9 @@ class DescribedTraffic:
         self, ledger: Ledger, keep_one_in: int, seed: int, features: bool, unstated_rate: int
     ) -> None:
         self._ledger, self._meter = ledger, Meter(ledger, keep_one_in, seed)
-        self._numbers = [
-            name for name in NUMBERS if features or name in BASIC_FEATURES or name not in FEATURES
-        ]
-        self._sflow, self._netflow = (
-            SflowDecoder(ledger, unstated_rate),
-            NetflowDecoder(ledger, unstated_rate),
-        )
+        self._sflow = SflowDecoder(ledger, unstated_rate)
+        self._netflow = NetflowDecoder(ledger, unstated_rate)
+        self._numbers = [name for name in NUMBERS if features or name not in STATISTICS]
 
     def read(self, stream: IO[bytes], path: Path) -> Iterator[Flows]:
         for data, found in frames(stream, path, self._ledger):
@@ -60,27 +56,29 @@ class DescribedTraffic:
         return (decoder.take() for decoder in (self._sflow, self._netflow) if decoder.waiting >= at_least)
 
     def _take_exports(self, data: Bytes, found: Records, packets: Records) -> None:
-        places = np.flatnonzero(packets["protocol"] == UDP)
-        starts = packets["payload_start"][places]
-        first, second = data.take(starts, mode="clip"), data.take(starts + 1, mode="clip")
-        places = places[(first == 0) & np.isin(second, _SECOND_BYTES)]
-        likely, ends = packets[places], found["start"][places] + found["captured"][places]
-        is_cut = (likely["payload_start"] + likely["payload_bytes"] > ends) | (
-            likely["fragment"] == FIRST_FRAGMENT
-        )
-        fits = (likely["fate"] == USED) & (likely["fragment"] != LATER_FRAGMENT)
-        fits &= (likely["payload_bytes"] >= _LEAST_EXPORT_BYTES) & (
-            ~is_cut | np.isin(likely["dst_port"], _USUAL_PORTS)
-        )
-        if not fits.any():
-            return
-        likely = likely[fits]
-        ends = np.minimum(ends[fits], likely["payload_start"] + likely["payload_bytes"])
-        columns = (places[fits], likely["payload_start"], ends, likely["time_us"], is_cut[fits])
-        senders = address_text(likely["src_high"], likely["src_low"])
-        for sender, place, start, end, time_us, cut in zip(
-            senders, *(c.tolist() for c in columns), strict=True
-        ):
+        for sender, place, start, end, time_us, cut in _possible_exports(data, found, packets):
             datagram = data[start:end].tobytes()
             if self._netflow.feed(datagram, sender, cut) or self._sflow.feed(datagram, time_us, cut):
                 packets["fate"][place] = TAKEN
+
+
+def _possible_exports(
+    data: Bytes, found: Records, packets: Records
+) -> Iterable[tuple[str, int, int, int, int, bool]]:
+    """Of each: its sender, its place, its payload's start and end, its time, and whether it is cut short."""
+    places = np.flatnonzero(packets["protocol"] == UDP)
+    starts = packets["payload_start"][places]
+    first, second = data.take(starts, mode="clip"), data.take(starts + 1, mode="clip")
+    places = places[(first == 0) & np.isin(second, _SECOND_BYTES)]
+    likely = packets[places]
+    whole_ends = likely["payload_start"] + likely["payload_bytes"]
+    ends = np.minimum(whole_ends, found["start"][places] + found["captured"][places])
+    is_cut = (ends < whole_ends) | (likely["fragment"] == FIRST_FRAGMENT)
+    fits = (likely["fate"] == USED) & (likely["fragment"] != LATER_FRAGMENT)
+    fits &= likely["payload_bytes"] >= _LEAST_EXPORT_BYTES
+    fits &= ~is_cut | np.isin(likely["dst_port"], _USUAL_PORTS)
+    if not fits.any():
+        return ()
+    columns = places, likely["payload_start"], ends, likely["time_us"], is_cut
+    senders = address_text(likely["src_high"][fits], likely["src_low"][fits])
+    return zip(senders, *(column[fits].tolist() for column in columns), strict=True)

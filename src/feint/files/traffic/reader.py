@@ -19,7 +19,7 @@ from feint.files.traffic.delimited import find_header, rows
 from feint.files.traffic.flow_table import PARQUET_MAGIC, parquet_rows, table_flows
 from feint.files.traffic.inputs import Inputs, is_capture
 from feint.files.traffic.ledger import Ledger
-from feint.model.flows import BASIC_FEATURES, FEATURES, Flows
+from feint.model.flows import STATISTICS, Flows
 
 _FORMATS = "a capture, a flow table with a header, a Zeek conn.log or a Suricata EVE log"
 
@@ -85,4 +85,4 @@ def _record_flows(head: bytes, stream: IO[bytes], path: Path, ledger: Ledger) ->
 
 
 def _without_statistics(flows: Flows) -> Flows:
-    return replace(flows, table=flows.table.drop(set(FEATURES) - set(BASIC_FEATURES), strict=False))
+    return replace(flows, table=flows.table.drop(STATISTICS, strict=False))

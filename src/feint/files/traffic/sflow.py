@@ -53,7 +53,7 @@ class SflowDecoder:
             at += 8 + size
             samples.append((kind, datagram[at - size : at]))
         is_whole = len(samples) == amount and at <= len(datagram)
-        if version != _VERSION or not (cut or is_whole):
+        if version != _VERSION or not amount or not (cut or is_whole):
             return False
         if not is_whole:
             self._ledger.skipped[CUT_OFF] += 1

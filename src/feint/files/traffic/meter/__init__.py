@@ -1,1 +1,1 @@
-"""From packets to two-way flows, by the rules of the corrected CICFlowMeter (Engelen et al. 2021)."""
+"""From packets to two-way flows, by the rules of the corrected CICFlowMeter (Engelen et al.)."""

@@ -14,22 +14,31 @@ FRACTIONS = frozenset(
 )
 
 _ROW = np.dtype([(name, "f8") for name in NUMBERS])
+# For each direction, the column of each number that both directions have.
+_SIDED = [name.removeprefix("bwd_") for name in NUMBERS if name.startswith("bwd_")]
+_PLACES = np.array(
+    [tuple(NUMBERS.index(f"{side}_{name}") for name in _SIDED) for side in ("fwd", "bwd")],
+    [(name, "u1") for name in _SIDED],
+)
 
 
 def numbers(flows: Records, sampling_rate: int) -> Records:
     """A matrix with a row for each flow, and a column for each of `NUMBERS`."""
     matrix = np.empty((len(flows), len(NUMBERS)))
-    _describe(flows, matrix.view(_ROW).reshape(-1), sampling_rate)
+    _describe(flows, matrix.view(_ROW).reshape(-1), matrix, _PLACES, sampling_rate)
     return matrix
 
 
 @kernel
-def _describe(flows: Records, rows: Records, sampling_rate: int) -> None:
+def _describe(flows: Records, rows: Records, matrix: Records, places: Records, sampling_rate: int) -> None:
+    """`rows` and `matrix` are the same memory, by name and by place."""
     for index in range(len(flows)):
         flow, row = flows[index], rows[index]
-        _describe_forward(flow, flow.sides[FORWARD], row)
-        _describe_backward(flow, flow.sides[BACKWARD], row)
-        _describe_lengths(flow.sides[FORWARD].lengths, flow.sides[BACKWARD].lengths, row)
+        for direction in (FORWARD, BACKWARD):
+            _describe_side(flow, flow.sides[direction], matrix[index], places[direction])
+        forward = flow.sides[FORWARD]
+        _describe_lengths(forward.lengths, flow.sides[BACKWARD].lengths, row)
+        row.fwd_data_packets, row.fwd_header_min = forward.data_packets, forward.least_header
         row.duration_us, row.sampling_rate = flow.last_us, sampling_rate
         row.bytes_per_s = _ratio(row.fwd_payload_bytes + row.bwd_payload_bytes, flow.last_us / 1e6)
         row.packets_per_s = _ratio(row.fwd_packets + row.bwd_packets, flow.last_us / 1e6)
@@ -47,44 +56,22 @@ def _describe(flows: Records, rows: Records, sampling_rate: int) -> None:
 
 
 @step
-def _describe_forward(flow: Record, side: Record, row: Record) -> None:
-    row.fwd_packets, row.fwd_payload_bytes, row.fwd_bytes = (
-        side.lengths.count,
-        side.lengths.total,
-        side.ip_bytes,
-    )
-    row.fwd_length_mean, row.fwd_length_std, row.fwd_length_max, row.fwd_length_min = _summary(side.lengths)
-    row.fwd_gap_mean_us, row.fwd_gap_std_us, row.fwd_gap_max_us, row.fwd_gap_min_us = _summary(side.gaps)
-    row.fwd_psh_count, row.fwd_urg_count, row.fwd_rst_count = side.psh, side.urg, side.rst
-    row.fwd_bulk_bytes, row.fwd_bulk_packets, row.fwd_bulk_rate = _bulks(side)
-    row.fwd_packets_per_s, row.fwd_subflow_packets, row.fwd_subflow_bytes = _paces(flow, side)
-    row.fwd_gap_total_us, row.fwd_segment_mean, row.fwd_flags = (
-        side.gaps.total,
-        row.fwd_length_mean,
-        side.flags,
-    )
-    row.fwd_header_bytes, row.fwd_initial_window = side.header_bytes, side.initial_window
-    row.fwd_data_packets, row.fwd_header_min = side.data_packets, side.least_header
-
-
-@step
-def _describe_backward(flow: Record, side: Record, row: Record) -> None:
-    row.bwd_packets, row.bwd_payload_bytes, row.bwd_bytes = (
-        side.lengths.count,
-        side.lengths.total,
-        side.ip_bytes,
-    )
-    row.bwd_length_mean, row.bwd_length_std, row.bwd_length_max, row.bwd_length_min = _summary(side.lengths)
-    row.bwd_gap_mean_us, row.bwd_gap_std_us, row.bwd_gap_max_us, row.bwd_gap_min_us = _summary(side.gaps)
-    row.bwd_psh_count, row.bwd_urg_count, row.bwd_rst_count = side.psh, side.urg, side.rst
-    row.bwd_bulk_bytes, row.bwd_bulk_packets, row.bwd_bulk_rate = _bulks(side)
-    row.bwd_packets_per_s, row.bwd_subflow_packets, row.bwd_subflow_bytes = _paces(flow, side)
-    row.bwd_gap_total_us, row.bwd_segment_mean, row.bwd_flags = (
-        side.gaps.total,
-        row.bwd_length_mean,
-        side.flags,
-    )
-    row.bwd_header_bytes, row.bwd_initial_window = side.header_bytes, side.initial_window
+def _describe_side(flow: Record, side: Record, row: Records, at: Record) -> None:
+    """CICFlowMeter counts a flow's subflows by its pauses."""
+    packets, size = side.lengths.count, side.lengths.total
+    row[at.packets], row[at.payload_bytes], row[at.bytes] = packets, size, side.ip_bytes
+    row[at.length_mean], row[at.length_std], row[at.length_max], row[at.length_min] = _summary(side.lengths)
+    row[at.gap_mean_us], row[at.gap_std_us], row[at.gap_max_us], row[at.gap_min_us] = _summary(side.gaps)
+    row[at.gap_total_us], row[at.segment_mean] = side.gaps.total, row[at.length_mean]
+    row[at.psh_count], row[at.urg_count], row[at.rst_count] = side.psh, side.urg, side.rst
+    row[at.flags], row[at.initial_window] = side.flags, side.initial_window
+    row[at.header_bytes] = side.header_bytes
+    row[at.packets_per_s] = _ratio(packets, flow.last_us / 1e6)
+    row[at.subflow_packets] = int(_ratio(packets, flow.pauses))
+    row[at.subflow_bytes] = int(_ratio(size, flow.pauses))
+    row[at.bulk_bytes] = int(_ratio(side.bulk_bytes, side.bulks))
+    row[at.bulk_packets] = int(_ratio(side.bulk_packets, side.bulks))
+    row[at.bulk_rate] = int(_ratio(side.bulk_bytes, side.bulk_us / 1e6))
 
 
 @step
@@ -111,23 +98,6 @@ def _variance(count: Record, total: int, squares: int) -> float:
     mean = int(total / count)
     rest = total - mean * count
     return max(squares - mean * (total + rest) - rest * rest / count, 0.0) / (count - 1)
-
-
-@step
-def _bulks(side: Record) -> tuple[int, int, int]:
-    rate = _ratio(side.bulk_bytes, side.bulk_us / 1e6)
-    return int(_ratio(side.bulk_bytes, side.bulks)), int(_ratio(side.bulk_packets, side.bulks)), int(rate)
-
-
-@step
-def _paces(flow: Record, side: Record) -> tuple[float, int, int]:
-    """Packets a second; packets and bytes for each subflow, which CICFlowMeter counts by the pauses."""
-    packets, size = side.lengths.count, side.lengths.total
-    return (
-        _ratio(packets, flow.last_us / 1e6),
-        int(_ratio(packets, flow.pauses)),
-        int(_ratio(size, flow.pauses)),
-    )
 
 
 @step
