@@ -17,8 +17,8 @@ from feint.files.records import to_json
 from feint.files.sources import PathLike, Sources, expand
 from feint.files.traffic.ledger import Ledger
 from feint.intent import aims, simulated
+from feint.intent.clustering import MOST_KINDS
 from feint.intent.habits import Form
-from feint.intent.kinds import MOST_KINDS
 from feint.intent.mapping import Mapping
 from feint.intent.profiling import profile_sessions
 from feint.intent.sessions import Activity, gather

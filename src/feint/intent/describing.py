@@ -15,6 +15,7 @@ from feint.model.figures import Estimate
 from feint.text import listing, number, percent
 
 _TYPICAL = 0.4  # The share of a kind's sessions that a behaviour must be in, for its sentence to name it.
+_TELLING = 0.25  # And to name its goal.
 _LEAST_INTEREST = 0.01
 
 
@@ -46,7 +47,7 @@ def _sentence(shown: dict[Behaviour, float], length: float, reward: dict[str, Es
     commonest = sorted(shown, key=lambda one: -shown[one])
     typical = [one for one in commonest[:6] if shown[one] >= _TYPICAL] or commonest[:1]
     sentence = f"It typically {listing([one.name for one in shown if one in typical], 6)}"
-    if telling := next((one for one in commonest if one.goal and shown[one] >= _TYPICAL / 4), None):
+    if telling := next((one for one in commonest if one.goal and shown[one] >= _TELLING), None):
         how = "" if telling in typical else f" ({percent(shown[telling])} of the time it {telling.name})"
         sentence += f", and seems out to {telling.goal}{how}"
     sentence += (

@@ -153,5 +153,5 @@ def _graded(levels: Sequence[str | None], rule: str) -> Finding:
         return Finding(NOT_ENOUGH, ("No source showed more than a few commands or techniques.", rule))
     sources = listing([f"{level} {tally[level]:,}" for level in present])
     unjudged = f" Too little shown: {tally[None]:,}." if tally[None] else ""
-    verdict = present[0] if len(present) == 1 else f"{present[0]} to {present[-1]}"
+    verdict = present[-1] if len(present) == 1 else f"{present[-1]} for {count(tally[present[-1]], 'source')}"
     return Finding(verdict, (f"Sources at each level: {sources}.{unjudged}", rule))

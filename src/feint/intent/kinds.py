@@ -1,19 +1,20 @@
 """The intruders' aims: one reward for them all, and one for each kind, with their uncertainty."""
 
-import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.sparse import csr_array, hstack
+from scipy.special import softmax
 
 from feint.intent import aims
 from feint.intent.aims import WORLD
-from feint.intent.fitting import Mixture, fit_mixture
-from feint.intent.worlds import CHOICES, Visits
+from feint.intent.clustering import Tallies, log_shares, sort_paths
+from feint.intent.fitting import Fit, choices_made, fit_rewards, path_scores
+from feint.intent.worlds import CHOICES, Path, Visits, numbered
 from feint.model.figures import Estimate
 
-MOST_KINDS = 5
-_LEAST_GAIN = 0.02  # Of the log loss, for one more kind. BIC alone would split a large log without end.
-_STEPS, _FIRST_STEPS = 150, 15
+_STEPS, _ROUNDS = 100, 2
 _NUDGE = 1e-4
 _Z = 1.959964
 
@@ -31,53 +32,33 @@ class Aims:
         self._visits, self._repeats, walks = visits, visits.repeats, WORLD.walk(visits.paths)
         self._counts = walks.counts()
         self.results = WORLD.results(walks, self._repeats, WORLD.states)
-        self._dynamics, self._reward = (
-            WORLD.dynamics(self.results, aims.DISCOUNT),
-            aims.aims_reward(self.results),
-        )
-        self.pooled = self._fit(np.zeros((len(aims.FEATURES), 1)), _STEPS)
+        self._problem = (WORLD.dynamics(self.results, aims.DISCOUNT), aims.aims_reward(self.results))
+        self.weights = self._fit(self._repeats[:, None], np.zeros(len(aims.FEATURES))).weights[:, 0]
 
     def reward(self) -> dict[str, Estimate]:
-        return self._estimates(self.pooled.weights[:, 0], np.ones(len(self._repeats)))
+        return self._estimates(self.weights, np.ones(len(self._repeats)))
 
-    def kinds(self, wanted: int | None = None) -> Kinds:
-        """Splits one kind in two while that pays, or until there are as many as `wanted`."""
-        mixture = self.pooled
-        price = (len(aims.FEATURES) + 1) / 2 * math.log(len(self._visits.path) + 1)
-        while len(mixture.shares) < min(wanted or MOST_KINDS, len(self._repeats)):
-            finer, loss = self._split(mixture), self._loss(mixture)
-            if wanted is None and loss - self._loss(finer) < max(price, _LEAST_GAIN * loss):
-                break
-            mixture = finer
-        members = mixture.memberships(self._counts)
-        order = [kind for kind in np.argsort(-self._repeats @ members) if kind in members.argmax(axis=1)]
-        rewards = [self._estimates(mixture.weights[:, kind], members[:, kind]) for kind in order]
+    def kinds(self, wanted: int | None = None, seed: int = 0) -> Kinds:
+        """A session is of one kind throughout. A kind has a reward, by which it chooses actions, and its own
+        ways of carrying each out. They are fitted by expectation-maximisation, from a first sorting."""
+        ways, choices = _ways(self._visits.paths), np.tile(np.arange(len(WORLD.states)), len(CHOICES))
+        groups = np.concatenate([choices, len(WORLD.states) + ways.groups])
+        both = Tallies(hstack([self._counts, ways.counts], format="csr"), groups)
+        members = sort_paths(both, self._repeats, wanted, seed)
+        if members.shape[1] == 1:
+            return Kinds(members, [self.reward()])
+        for _ in range(_ROUNDS):
+            sessions = members * self._repeats[:, None]
+            fit = self._fit(sessions, self.weights)
+            scores = path_scores(self._counts, fit.log_policy) + ways.counts @ ways.log_chances(sessions)
+            members = softmax(scores + log_shares(sessions), axis=1)
+        owned = np.bincount(members.argmax(axis=1), self._repeats)
+        order = np.argsort(-owned)[: np.count_nonzero(owned)]
+        rewards = [self._estimates(fit.weights[:, kind], members[:, kind]) for kind in order]
         return Kinds(members[:, order] / members[:, order].sum(axis=1, keepdims=True), rewards)
 
-    def _fit(self, weights: np.ndarray, steps: int, members: np.ndarray | None = None) -> Mixture:
-        return fit_mixture(self._dynamics, self._reward, self._counts, self._repeats, weights, steps, members)
-
-    def _loss(self, mixture: Mixture) -> float:
-        return -float(self._repeats @ mixture.log_likelihoods(self._counts))
-
-    def _split(self, mixture: Mixture) -> Mixture:
-        """Divides the kind whose paths disagree most about its weights, along that disagreement."""
-        members, candidates = mixture.memberships(self._counts), []
-        for weights, own in zip(mixture.weights.T, members.T, strict=True):
-            slopes, information = self._sensitivity(weights, own)
-            pulls = np.linalg.solve(np.linalg.cholesky(information), (self._counts @ slopes).T).T
-            sizes = np.sqrt(self._counts.sum(axis=1))[:, None]  # Or a single long session would decide.
-            spreads, ways = np.linalg.eigh((pulls / sizes).T * (own * self._repeats) @ (pulls / sizes))
-            candidates.append(
-                (spreads[-1] * (own * self._repeats) @ sizes[:, 0] ** 2, pulls @ ways[:, -1] > 0)
-            )
-        kind = int(np.argmax([score for score, _ in candidates]))
-        leaving = members[:, kind] * candidates[kind][1]
-        members[:, kind] -= leaving
-        weights = np.column_stack([mixture.weights, mixture.weights[:, kind]])
-        return self._fit(
-            self._fit(weights, _FIRST_STEPS, np.column_stack([members, leaving])).weights, _STEPS
-        )
+    def _fit(self, sessions: np.ndarray, first: np.ndarray) -> Fit:
+        return fit_rewards(*self._problem, choices_made(self._counts, sessions), first, _STEPS)
 
     def _sensitivity(self, weights: np.ndarray, members: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The slope of each log π by each weight, and Fisher's information with the prior's."""
@@ -101,3 +82,12 @@ class Aims:
             for name, weight, margin in zip(aims.FEATURES, weights.tolist(), margins.tolist(), strict=True)
             if name != aims.BEGINNING
         }
+
+
+def _ways(paths: Sequence[Path]) -> Tallies:
+    """How often each path shows each behaviour, grouped by action."""
+    shown = [behaviour for path in paths for behaviour in path]
+    starts = np.cumsum([0, *map(len, paths)])
+    counts = csr_array((np.ones(len(shown)), numbered(shown), starts))
+    counts.sum_duplicates()
+    return Tallies(counts, np.array([behaviour.action for behaviour in dict.fromkeys(shown)]))

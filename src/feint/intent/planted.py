@@ -12,15 +12,15 @@ from feint.model.activity import Behaviour
 
 # A careful intruder: it would rather look than guess. Each price is (before a foothold, with one).
 _PRICES = {
-    Attack.do_nothing: (-4.5, -4.5),
-    Attack.passive_recon: (-4.0, -3.5),
-    Attack.active_recon: (-2.5, -3.0),
-    Attack.vuln_search: (-2.5, -3.0),
-    Attack.explore_service: (-2.5, -3.0),
-    Attack.exploit: (-3.5, -4.5),
-    Attack.actions_target: (-5.0, -3.0),
+    Attack.do_nothing: (-3.5, -3.5),
+    Attack.passive_recon: (-3.0, -2.5),
+    Attack.active_recon: (-1.5, -2.0),
+    Attack.vuln_search: (-1.5, -2.0),
+    Attack.explore_service: (-1.5, -2.0),
+    Attack.exploit: (-2.5, -3.5),
+    Attack.actions_target: (-4.0, -2.0),
 }
-CAREFUL = {aims.LEARNING: 1.0, aims.ENTERING: 5.0, aims.ACTING: 4.5, aims.BEGINNING: 6.0} | {
+CAREFUL = {aims.LEARNING: 1.0, aims.ENTERING: 4.0, aims.ACTING: 4.0, aims.BEGINNING: 6.0} | {
     aims.price_name(action, inside): prices[inside]
     for action, prices in _PRICES.items()
     for inside in (False, True)

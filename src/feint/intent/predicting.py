@@ -3,9 +3,12 @@
 from collections.abc import Hashable, Sequence
 
 import numpy as np
+from scipy.sparse import csr_array
+from scipy.special import softmax
 
 from feint.intent import habits
-from feint.intent.fitting import Mixture, fit_mixture
+from feint.intent.clustering import log_shares
+from feint.intent.fitting import choices_made, fit_rewards, path_scores
 from feint.intent.habits import Form, History
 from feint.intent.worlds import CHOICES, LEAVE, Path, Visits, numbered
 from feint.model.actions import Attack
@@ -25,23 +28,20 @@ class Predictor:
         results = self._world.results(walks, repeats, [state.last for state in states])
         dynamics = self._world.dynamics(results, habits.DISCOUNT)
         reward = habits.history_reward(states, dynamics, form)
-        problem = (dynamics, reward, self._counts, repeats)
-        first = reward.first_weights(np.random.default_rng(seed))[:, None]
-        self._mixture = pooled = fit_mixture(*problem, first, _STEPS)
+        sessions = memberships * repeats[:, None]
+        made, first = choices_made(self._counts, sessions), reward.first_weights(np.random.default_rng(seed))
+        pooled = fit_rewards(dynamics, reward, made.sum(axis=2, keepdims=True), first, _STEPS)
+        self._log_policy, self._log_shares = pooled.log_policy, np.zeros(1)
         if memberships.shape[1] > 1:
-            first = np.tile(pooled.weights, memberships.shape[1])
-            apart = fit_mixture(*problem, first, _LATER_STEPS, memberships)
-            self._mixture = Mixture(
-                np.hstack([pooled.weights, apart.weights]),
-                np.hstack([pooled.shares, apart.shares]) / 2,
-                np.dstack([pooled.log_policy, apart.log_policy]),
-            )
+            apart = fit_rewards(dynamics, reward, made, pooled.weights[:, 0], _LATER_STEPS)
+            self._log_policy = np.dstack([pooled.log_policy, apart.log_policy])
+            self._log_shares = np.append(0, log_shares(sessions)) - np.log(2)
 
     def after_each_action(self) -> dict[str, dict[str, float]]:
         """The chance of each choice, over the places in the logs where that action had just been taken."""
-        members = self._mixture.memberships(self._counts) * self._visits.repeats[:, None]
-        visits = (self._counts.T @ members).reshape(self._mixture.log_policy.shape).sum(axis=0)
-        expected = (np.exp(self._mixture.log_policy) * visits).sum(axis=2)
+        sessions = softmax(self._joint(self._counts), axis=1) * self._visits.repeats[:, None]
+        visits = choices_made(self._counts, sessions).sum(axis=0)
+        expected = (np.exp(self._log_policy) * visits).sum(axis=2)
         last = np.array([state.action for state in self._world.states])
         totals = {action.name: expected[:, last == action].sum(axis=1) for action in Attack}
         return {name: _chances(total) for name, total in totals.items() if total.any()}
@@ -49,9 +49,9 @@ class Predictor:
     def after(self, path: Path) -> dict[str, float]:
         """The chance of each choice, for a session that has so far taken `path`."""
         walk = self._world.walk([path])
-        so_far = self._mixture.log_policy[walk.choice[:-1], walk.state[:-1]].sum(axis=0)
-        belief = self._mixture.shares * np.exp(so_far - so_far.max())
-        return _chances(np.exp(self._mixture.log_policy[:, walk.state[-1]]) @ belief)
+        so_far = self._log_policy[walk.choice[:-1], walk.state[:-1]].sum(axis=0)
+        belief = softmax(self._log_shares + so_far)
+        return _chances(np.exp(self._log_policy[:, walk.state[-1]]) @ belief)
 
     def log_likelihoods(self, unseen: Visits) -> dict[str, float]:
         """In nats a choice, leaving included. `cloning` counts choices in the states that `irl` has."""
@@ -64,10 +64,14 @@ class Predictor:
             "second_order": [actions, pairs],
             "cloning": [actions, [state.last for state in states], states],
         }
-        totals = {"irl": repeats @ self._mixture.log_likelihoods(counts)}
+        totals = {"irl": repeats @ np.logaddexp.reduce(self._joint(counts), axis=1)}
         totals |= {name: seen @ self._counted(levels).ravel() for name, levels in contexts.items()}
         scores = {name: float(total / seen.sum()) for name, total in totals.items()}
         return scores | {"uniform": -float(np.log(len(CHOICES)))}
+
+    def _joint(self, counts: csr_array) -> np.ndarray:
+        """[path, kind]. Summed over kinds, it is the chance of each choice given only those before it."""
+        return path_scores(counts, self._log_policy) + self._log_shares
 
     def _counted(self, contexts: Sequence[Sequence[Hashable]]) -> np.ndarray:
         by_source = self._visits.by_source

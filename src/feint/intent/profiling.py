@@ -37,7 +37,7 @@ def profile_sessions(
     """Of one session or more, in order of their start. Nothing is learned from those in `test`."""
     visits, dossiers, scripts = visits_of(sessions), open_dossiers(sessions), shared_scripts(sessions)
     aims, tempo = Aims(visits), measure_tempo(sessions)
-    found = aims.kinds(kinds)
+    found = aims.kinds(kinds, seed)
     predictor = Predictor(visits, found.memberships, form, seed)
     goals = Counter(goal for dossier in dossiers for goal in dossier.goals)
     techniques = Counter(technique for dossier in dossiers for technique in dossier.techniques)

@@ -6,4 +6,6 @@ PAPERS = (
     "rotation",
     "detector",
     "traps",
+    "response",
+    "intent",
 )

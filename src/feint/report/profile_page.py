@@ -33,7 +33,7 @@ def profile_page(attacker: Attacker) -> str:
                 one.kind + 1,
                 f"{one.sessions:,}",
                 ", ".join(one.goals),
-                likeliest(one.likely_next, 1),
+                clock_time(one.last_seen_s)[:16],
             )
             for one in attacker.intruders
         ],

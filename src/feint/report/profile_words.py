@@ -19,8 +19,8 @@ def title(finding: str) -> str:
     return _TITLES.get(finding, finding.replace("_", " ").capitalize())
 
 
-def likeliest(chances: dict[str, float], most: int = 3) -> str:
-    likely = [(name, chance) for name, chance in chances.items() if chance >= 0.01][:most]
+def likeliest(chances: dict[str, float]) -> str:
+    likely = [(name, chance) for name, chance in chances.items() if chance >= 0.01][:3]
     return listing(
         [f"{name} ({percent(round(chance, 2) if chance < 0.99 else chance)})" for name, chance in likely]
     )
