@@ -172,7 +172,7 @@ def test_other_architectures(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "no information flow"),
+        ("", "is empty"),
         ("a,b\n1,2\n", "not an auditd log"),
         ("type=USER_LOGIN msg=audit(1.000:1): pid=1\n", "no system call: 1"),
         ("type=SYSCALL msg=audit(08/16/24 14:44:02.459:2) : arch=x86_64\n", "ausearch --raw"),

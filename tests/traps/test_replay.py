@@ -21,8 +21,8 @@ def replay(tmp_path):
     return run
 
 
-def request(log, pid, tool, port=4000):
-    shell = log.process(10, "/bin/server").accept(f"198.51.100.1:{port}").run(pid, "/bin/sh")
+def request(log, pid, tool, caller=1):
+    shell = log.process(10, "/bin/server").accept(f"198.51.100.{caller}:4000").run(pid, "/bin/sh")
     return shell.open(f"/tmp/job-{pid * 977}.out", WRITE).run(pid + 1, tool)
 
 
@@ -31,7 +31,7 @@ def test_an_alert_has_its_chain_and_comes_before_the_target(replay):
     result = replay(log)
     (alert,) = result["alerts"]
     assert alert["chain"] == ["198.51.100.1:4000", "/bin/server", "/bin/sh", "/bin/cat", "/etc/shadow"]
-    assert (alert["traps"], alert["start_s"], alert["subject"]) == (["/bin/sh"], 102, "198.51.100.1")
+    assert (alert["traps"], alert["start_s"], alert["subject"]) == (["/bin/sh"], 102, "/bin/server")
     assert result["reached"]["/etc/shadow"] == {"time_s": 105, "chain": alert["chain"], "alerted_s": 102}
 
 
@@ -45,7 +45,7 @@ def test_a_clean_flow_across_a_trap_raises_nothing_and_a_miss_is_named(replay):
 
 def test_flows_in_the_baseline_raise_none_and_new_ones_still_do(replay):
     request(baseline := AuditLog(), 20, "/bin/date")
-    request(log := AuditLog(), 30, "/bin/date", port=5000)
+    request(log := AuditLog(), 30, "/bin/date", caller=2)
     assert replay(log)["alerts"] and not replay(log, baseline=baseline)["alerts"]
     request(log, 40, "/bin/cat").open("/etc/shadow")
     result = replay(log, baseline=baseline)
@@ -64,7 +64,7 @@ def test_a_read_in_the_baseline_does_not_excuse_a_write(replay):
 def test_a_burst_is_one_alert_and_a_return_is_another(replay):
     log = AuditLog()
     for number in range(50):
-        request(log, 100 + 2 * number, "/bin/date", port=4000 + number)
+        request(log, 100 + 2 * number, "/bin/date", caller=number)
         log.time_s += 3000 * (number == 30)
     assert len(replay(log)["alerts"]) == 2
 

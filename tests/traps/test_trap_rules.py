@@ -16,7 +16,7 @@ from feint.deploy.auditd import auditd_rules, why_unnameable
 from feint.errors import InputError
 from feint.files.hosts.syscalls import MACHINES, calls_of
 from feint.model.trap_plan import TrapDeployment
-from tests.support import need_data
+from tests.support import feint, need_data
 from tests.traps.audit_writer import CALLS, WRITE, AuditLog, encoded
 
 EXIT_LIST, TEXT_LENGTH_OFFSET = 4, 4 * (3 + 4 * 64)
@@ -114,7 +114,9 @@ def kept_by(rules, lines):
 def test_the_rules_log_enough_for_replay_to_alert(tmp_path, avoid):
     log = AuditLog()
     server, cron = log.process(10, "/bin/server"), log.process(5, "/bin/cron")
-    server.accept("198.51.100.1:4000").run(11, "/bin/sh").open("/tmp/job", WRITE).open("/a").open("/b")
+    server.accept("198.51.100.1:4000").fork(9).run(11, "/bin/sh").open("/tmp/job", WRITE).open("/a").open(
+        "/b"
+    )
     cron.open("/tmp/job").open("/a").open("/b").run(12, "/bin/cat").open("/etc/shadow")
     for _ in range(20):
         server.open("/srv/page")
@@ -177,3 +179,10 @@ def test_the_sysmon_rules_log_enough_for_replay_to_alert(tmp_path):
         replay_traps(tmp_path / "kept.jsonl", tmp_path).alerts[0].start_s
         == replay_traps(log, tmp_path).alerts[0].start_s
     )
+
+
+def test_the_export_command_names_what_it_refuses(tmp_path):
+    (tmp_path / "plan.json").write_text(json.dumps({"traps": ["/bin/sh", "/tmp/a\n-e 0"]}))
+    result = feint("export", tmp_path / "plan.json", "--to", "auditd", "-o", tmp_path / "out")
+    assert result.code == 0 and "/tmp/a\\n-e 0" in result.err
+    assert "-F exe=/bin/sh -k feint-trap" in (tmp_path / "out" / "90-feint-traps.rules").read_text()

@@ -9,10 +9,11 @@ from feint.model.trap_plan import TrapDeployment
 
 FILE_NAME = "90-feint-traps.rules"
 
-_LINEAGE = "execve execveat connect accept accept4"
+_LINEAGE = "execve execveat fork vfork clone clone3 connect accept accept4"
+_LINEAGE_SOCKETCALLS = (3, 5, 18)  # connect, accept and accept4, where one call stands for them all.
 _FLOWS = (
-    "fork vfork clone clone3 exit_group open openat openat2 creat truncate rename renameat renameat2 link "
-    "linkat unlink unlinkat chmod fchmodat bind ptrace process_vm_readv process_vm_writev"
+    "exit_group open openat openat2 creat truncate rename renameat renameat2 link linkat unlink unlinkat "
+    "chmod fchmodat bind ptrace process_vm_readv process_vm_writev"
 )
 _TRANSFERS = (
     "read readv preadv write writev pwritev sendfile splice copy_file_range sendto sendmsg sendmmsg "
@@ -49,25 +50,30 @@ def auditd_rules(plan: TrapDeployment) -> str:
         ]
 
     flows = starts(f"{_FLOWS} {_TRANSFERS}" if plan.logs_transfers else _FLOWS)
-    uses = [f"-a always,exit -F arch={arch} -F perm=rwa" for arch in tables]
+    uses = [f"-a always,exit -F arch={arch}" for arch in tables]
     lines = [
         f"# Feint's traps, for {machine}. These rules only log: `feint traps replay` raises the alerts.",
         "\n# Every start and connection, which is how taint is followed from an entry to a trap.",
         *(f"{start} -k feint-trail" for start in starts(_LINEAGE)),
+        *(
+            f"-a always,exit -F arch={arch} -S socketcall -F a0={call} -k feint-trail"
+            for arch, table in tables.items()
+            for call in _LINEAGE_SOCKETCALLS
+            if "socketcall" in table
+        ),
         "\n# Trapped programs.",
-        *_for_each(plan.trapped_programs, flows, "exe", "feint-trap"),
+        *_for_each(plan.trapped_programs, flows, "-F exe={} -k feint-trap"),
         "\n# Trapped files, and the trapped programs' own.",
-        *_for_each(dict.fromkeys(plan.traps), uses, "path", "feint-trap"),
+        *_for_each(dict.fromkeys(plan.traps), uses, "-F path={} -F perm=rwa -k feint-trap"),
         "\n# Programs that hand taint to a trap by file, pipe or memory.",
-        *_for_each((feeder.name for feeder in plan.feeders), flows, "exe", "feint-trail"),
+        *_for_each((feeder.name for feeder in plan.feeders), flows, "-F exe={} -k feint-trail"),
     ]
     return "\n".join(lines) + "\n"
 
 
-def _for_each(names: Iterable[str], starts: list[str], field: str, key: str) -> Iterator[str]:
+def _for_each(names: Iterable[str], starts: list[str], ending: str) -> Iterator[str]:
     for name in names:
         if reason := why_unnameable(name):
             yield f"# NO RULE for {json.dumps(name[:200])}: {reason}."
         else:
-            escaped = name.replace(" ", "\\ ")
-            yield from (f"{start} -F {field}={escaped} -k {key}" for start in starts)
+            yield from (start + " " + ending.format(name.replace(" ", "\\ ")) for start in starts)

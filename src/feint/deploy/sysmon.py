@@ -7,7 +7,7 @@ from feint.model.trap_plan import TrapDeployment
 
 FILE_NAME = "feint-traps.xml"
 
-_SCHEMA_VERSION = "4.60"  # Sysmon 13.10, the first with FileDeleteDetected.
+_SCHEMA_VERSION = "4.82"
 _LINEAGE = ("ProcessCreate", "NetworkConnect", "CreateRemoteThread")
 # For each other event: the field that names the program that acts, and the one that names a file.
 _FIELDS = {

@@ -59,6 +59,11 @@ class Events:
     machine: str | None = None  # The architecture in an auditd log, as `uname -m` spells it.
     logs_transfers: bool = False  # Whether auditd logged reads and writes, and not only opens.
 
+    @property
+    def peers(self) -> NDArray[np.bool_]:
+        """Of each label."""
+        return np.isin(self.kinds, (Kind.INBOUND, Kind.OUTBOUND))
+
     def each_flow(
         self, chosen: NDArray[np.bool_] | slice = slice(None)
     ) -> Iterator[tuple[int, int, int, int]]:

@@ -71,7 +71,7 @@ class TrapPlan(TrapDeployment, frozen=True, kw_only=True):
 
 
 class TrapAlert(Incident, frozen=True, kw_only=True):
-    """Tainted flows from one entry, the `subject`, across traps. `chain` is the one that got furthest."""
+    """Flows across traps of taint that came in at `subject`. `chain` is the one that got furthest."""
 
     chain: tuple[str, ...]
     traps: tuple[str, ...]

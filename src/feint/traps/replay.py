@@ -11,7 +11,7 @@ from msgspec.structs import asdict
 from feint.incidents.grouping import QUIET_GAP_S, group_alerts
 from feint.model.alerts import Alert
 from feint.model.allow_list import AllowList
-from feint.model.events import Events, Kind, Operation, name_key, without_port
+from feint.model.events import Events, Kind, Operation, name_key
 from feint.model.trap_plan import Arrival, Crossing, Replay, TrapAlert
 from feint.routes.game import Indices
 from feint.traps.graph import name_ids
@@ -32,17 +32,18 @@ class _Step(NamedTuple):
     length: int
     label: int
     entry: int
+    foothold: int  # The first label on the chain that is on the host.
     time_us: int
     alerted_us: int
     before: "_Step | None"
 
 
 def _flow_keys(events: Events) -> list[str]:
-    """What a baseline knows each label by: without a caller's port, or a file name's serial numbers."""
+    """What a baseline knows each label by: all callers as one, and a file without serial numbers."""
 
     def key(name: str, kind: int) -> str:
         if kind == Kind.INBOUND:
-            return without_port(name)
+            return "any caller"
         return name_key(name if kind in (Kind.PROCESS, Kind.OUTBOUND) else _SERIAL.sub("#", name))
 
     return [*map(key, events.names, events.kinds.tolist())]
@@ -71,10 +72,12 @@ def replay_traps(
     watch = _Watch(events, roles, set(map(name_key, traps)), known, allowed)
     label_of, name_of = events.label_of.tolist(), name_ids(events).tolist()
     states: list[_Step | None] = [None] * len(label_of)
-    touch = int(Operation.TOUCH)
+    is_peer, touch = events.peers.tolist(), int(Operation.TOUCH)
     for time_us, source, sink, operation, sticks in tainted_flows(events, roles, states):
         start, end = label_of[source], label_of[sink]
-        step = states[source] or _Step(False, 1, start, start, time_us, 0, None)
+        step = states[source] or _Step(
+            False, 1, start, start, end if is_peer[start] else start, time_us, 0, None
+        )
         if name_of[start] != name_of[end]:
             step = watch.step(step, start, end, time_us, operation == touch)
         if sticks and ((before := states[sink]) is None or step[:2] < before[:2]):
@@ -112,7 +115,7 @@ class _Watch:
         self._names, self._keys, self._known, self._allowed = events.names, _flow_keys(events), known, allowed
         self._is_trap = [name_key(name) in trapped for name in events.names]
         self._is_target = roles.targets.tolist()
-        self._last_found_us: dict[tuple[str, str, str], int] = {}
+        self._last_found_us: dict[tuple[int, str, str], int] = {}
 
     def step(self, before: _Step, start: int, end: int, time_us: int, is_touch: bool) -> _Step:
         trap = end if self._is_trap[end] else start if self._is_trap[start] else None
@@ -122,10 +125,12 @@ class _Watch:
             self.excused += trap is not None
         alerted_us = before.alerted_us if before.is_alerted else time_us
         is_alerted = before.is_alerted or alerts
-        step = _Step(is_alerted, before.length + 1, end, before.entry, time_us, alerted_us, before)
+        step = _Step(
+            is_alerted, before.length + 1, end, before.entry, before.foothold, time_us, alerted_us, before
+        )
         if alerts:
             # A repeat is left out, but not for so long that a steady flow would seem to have gone quiet.
-            flow = self._keys[step.entry], self._keys[start], self._keys[end]
+            flow = step.foothold, self._keys[start], self._keys[end]
             if flow not in self._last_found_us or time_us - self._last_found_us[flow] > QUIET_GAP_S * 1e6 / 2:
                 self._last_found_us[flow] = time_us
                 self.found.append((step, trap))
@@ -153,12 +158,12 @@ def _chain(last: _Step, names: list[str]) -> tuple[str, ...]:
 
 
 def _grouped(events: Events, roles: Roles, found: list[tuple[_Step, int | None]]) -> tuple[TrapAlert, ...]:
-    """One incident for each entry and spell of activity, explained by a chain to a target if there is one."""
+    """One incident for each foothold and spell of activity, explained by a chain to a target if any."""
     alerts, chains = [], {}
     crossed: dict[str, list[tuple[float, str]]] = defaultdict(list)
     for step, trap in found:
         chain, time_s = _chain(step, events.names), step.time_us / 1e6
-        subject = without_port(chain[0]) if events.kinds[step.entry] == Kind.INBOUND else chain[0]
+        subject = events.names[step.foothold]
         why = " -> ".join(chain)
         chains[why] = chain
         if trap is not None:

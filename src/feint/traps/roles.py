@@ -40,7 +40,7 @@ class Roles:
 def assign_roles(
     events: Events, entry_globs: Sequence[str], target_globs: Sequence[str], avoid_globs: Sequence[str] = ()
 ) -> Roles:
-    is_peer = np.isin(events.kinds, (Kind.INBOUND, Kind.OUTBOUND))
+    is_peer = events.peers
     assumptions = []
     if entry_globs:
         entries = matching(events, entry_globs)

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import TypeVar
 
-import numpy as np
-
 from feint.model.events import Events, Kind, Operation
 from feint.traps.roles import Roles
 
@@ -25,7 +23,7 @@ def tainted_flows(
     is_entry, is_target = roles.entries[events.label_of].tolist(), roles.targets[events.label_of].tolist()
     holds_taint = ((kinds <= Kind.CHANNEL) & ~roles.entries[events.label_of]).tolist()
     is_peer, is_called = (
-        np.isin(kinds, (Kind.INBOUND, Kind.OUTBOUND)).tolist(),
+        events.peers[events.label_of].tolist(),
         (kinds == Kind.OUTBOUND).tolist(),
     )
     run, read, inject, touch = map(int, (Operation.RUN, Operation.READ, Operation.INJECT, Operation.TOUCH))

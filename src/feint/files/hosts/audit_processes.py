@@ -41,7 +41,9 @@ class ProcessTable:
         if child and (child.parent_id == parent_id or (process is None and parent_id == _INIT)):
             process = self.running[pid] = child
         if process is None or (process.parent_id != parent_id and not self._adopts(parent_id, process)):
-            parent = self.running.get(parent_id) if is_exec or parent_id != _INIT else None
+            parent = self.running.get(parent_id) or self._forked.get(parent_id)
+            if parent_id == _INIT and not is_exec:  # An old daemon or an orphan, and no new child of init's.
+                parent = None
             process = self.running[pid] = self._start(time_us, parent, parent_id, program)
             process.unforked_since_us = time_us
         elif is_exec or process.program != program:

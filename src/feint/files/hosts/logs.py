@@ -28,6 +28,8 @@ def read_events(sources: Sources) -> Events:
     """The flows of auditd, Sysmon and CDM logs. Files of one kind are merged by time."""
     paths, recorder = expand(sources), Recorder()
     formats = {path: name for path in paths if (name := _format_of(path))}
+    if not formats:
+        raise InputError("is empty", paths[0])
     if of_auditd := [path for path, name in formats.items() if name == "auditd"]:
         from feint.files.hosts.auditd import read_auditd  # Polars is slow to import.
 
