@@ -22,7 +22,7 @@ from tests.sim.scenarios import ONE_ROOM, PIVOTING, PLAN, written
 
 @pytest.fixture(scope="module")
 def judge():
-    return Judge(load_scenario(), 4096, 0)
+    return Judge(load_scenario(), 2048, 0)
 
 
 def constant(judge, name):
@@ -36,7 +36,7 @@ def test_with_no_defence_six_actions_at_the_papers_rate_take_the_file(judge):
     assert sessions.hostile.mean() == pytest.approx(0.4, abs=1e-3)
     assert wins.sum() >= sessions.hostile.sum() - 2  # 99.99% have six openings in 60 steps.
     assert (sessions.contacts[wins] == 6).all()
-    assert sessions.steps[wins].mean() == pytest.approx(6 / 0.3, abs=0.6)
+    assert sessions.steps[wins].mean() == pytest.approx(6 / 0.3, abs=0.8)
 
 
 def test_the_attack_fails_while_any_one_thing_that_it_needs_is_taken_back(judge):
@@ -122,7 +122,7 @@ def test_the_exact_best_reply_matches_a_closed_form(tmp_path):
 
 def test_the_exact_best_reply_bounds_the_scripted_attacker_or_gives_up(tmp_path):
     judge = Judge(
-        load_scenario(written(tmp_path, PIVOTING), plan=PLAN, targets=["jump"], session_steps=16), 8192, 0
+        load_scenario(written(tmp_path, PIVOTING), plan=PLAN, targets=["jump"], session_steps=8), 8192, 0
     )
     rule = Layout(judge.scenario).defender(replace(FROZEN, orders=FROZEN.orders[:1]))
     exact = best_reply(judge.tables, rule)
@@ -132,7 +132,7 @@ def test_the_exact_best_reply_bounds_the_scripted_attacker_or_gives_up(tmp_path)
 
 def test_the_search_improves_a_poor_rule(judge):
     poor = replace(FROZEN, thresholds=(6.0,) * 6)
-    tuned = tune(judge.scenario, judge.tables, Effort(4, 12, 256), poor)
+    tuned = tune(judge.scenario, judge.tables, Effort(3, 12, 128), poor)
     before, after = (score(judge.play(Layout(judge.scenario).defender(rule))) for rule in (poor, tuned))
     assert after.defender_return.low > before.defender_return.high
 

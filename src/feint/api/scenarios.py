@@ -102,6 +102,13 @@ def _site_scenario(
     assumptions, weakest = board.assumptions, None
     if plan is not None:
         assessed = assessing.compare(board, intruder, defence, "plan")
-        assumptions += intruder.assumptions
+        assumptions += tuple(map(_of_the_loud_one, intruder.assumptions))
         weakest = Weakest(assessed.weakest_route, assessed.unseen_probability)
     return replace(scenario, assumptions=(*assumptions, _OUR_TERMS), notes=board.notes, weakest=weakest)
+
+
+def _of_the_loud_one(assumption: Assumption) -> Assumption:
+    """`assess` judges two intruders, and the simulator plays the first."""
+    if assumption.name != "packets":
+        return assumption
+    return replace(assumption, statement=f"The intruder sends {assumption.value:,.0f} packets on each hop.")

@@ -11,7 +11,8 @@ from feint.model.learned import Point
 class Score(Struct, frozen=True, kw_only=True):
     """One defender against one attacker."""
 
-    attack_success_rate: Estimate  # Among attackers, as are the next two.
+    attack_success_rate: Estimate  # Among attackers, as are the next three.
+    unseen_rate: Estimate  # Success with no alarm from a sampled packet or a deception.
     capture_rate: Estimate
     attacker_return: Estimate
     defender_return: Estimate  # For each user, honest or not.

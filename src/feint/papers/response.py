@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from feint.respond.judging import Judge
 
 SEEDS = 5
-EPISODES, QUICK_EPISODES = 100, 20
+EPISODES, QUICK_EPISODES = 100, 15
 ATTACKERS_IN_AN_EPISODE = 100
 STEPS_IN_AN_EPISODE = 11_000  # 150 honest users of 60 steps, and 100 attackers of about 20.
 TEST_SESSIONS = 10_000
@@ -62,14 +62,13 @@ def reproduce(quick: bool, data: Path | None, seed: int) -> Reproduction:
     }
     baselines = {name: score(judge.play(judge.baseline(name))) for name in ("none", "scripted")}
     conditions = _conditions(seed)
-    first = next(iter(protocols.values()))
     return Reproduction(
         "Response: reward randomisation in a multi-domain game",
         "Multiple Domain Cyberspace Attack and Defense Game Based on Reward Randomization Reinforcement"
         " Learning (arXiv 2205.10990); Informing Autonomous Deception Systems with Cyber Expert"
         " Performance Data",
         [
-            _learning_claim(first),
+            *_learning_claims(next(iter(protocols.values()))),
             *(claim for title, runs in protocols.items() for claim in _ranking_claims(title, runs)),
             *_deception_claims(conditions),
         ],
@@ -84,6 +83,8 @@ def reproduce(quick: bool, data: Path | None, seed: int) -> Reproduction:
             "On the paper's protocol only randomised DDPG's fine-tuning is counted, so it plays more in all.",
             "DDPG's action is a mixture of the discrete actions. Randomisation draws a weight for each"
             " part of the reward, since one factor on the whole would change nothing.",
+            "An untrained defender acts at random, which stops most attacks at a ruinous price. So the"
+            " success rate starts low, and can rise as the defender learns to spend less.",
             "The Tularosa data are not public. Its conditions are played in the four rooms, undefended.",
         ],
         left_out=[f"All but {episodes} of the paper's {EPISODES} episodes, for speed."] if quick else [],
@@ -106,19 +107,18 @@ def _runs(judge: "Judge", algorithm: str, steps: int) -> Runs:
     )
 
 
-def _learning_claim(protocol: list[Runs]) -> Claim:
-    changes, holds = [], True
-    for runs in protocol:
-        rates, returns = (np.array_split(values, 10) for values in _mean_curve(runs)[1:])
-        holds &= bool(rates[-1].mean() < rates[0].mean() and returns[-1].mean() > returns[0].mean())
-        changes.append(
-            f"{runs.name}: {percent(rates[0].mean())} to {percent(rates[-1].mean())}, "
-            f"{returns[0].mean():+.2f} to {returns[-1].mean():+.2f}"
-        )
-    claim = (
-        "From the first tenth of training to the last, attacks succeed less and the defender's reward rises."
-    )
-    return Claim(claim, "a plot only", "; ".join(changes), holds)
+def _learning_claims(protocol: list[Runs]) -> list[Claim]:
+    """Each compares the first tenth of training with the last."""
+    claims = []
+    for claim, row, better, text in (
+        ("The attack success rate falls as each learner trains.", 1, -1, percent),
+        ("The defender's reward rises as each learner trains.", 2, 1, "{:+.2f}".format),
+    ):
+        tenths = {runs.name: np.array_split(_mean_curve(runs)[row], 10) for runs in protocol}
+        ends = {name: (float(parts[0].mean()), float(parts[-1].mean())) for name, parts in tenths.items()}
+        ours = "; ".join(f"{name} {text(first)} to {text(last)}" for name, (first, last) in ends.items())
+        claims.append(Claim(claim, "a plot only", ours, all(better * (b - a) > 0 for a, b in ends.values())))
+    return claims
 
 
 def _ranking_claims(title: str, protocol: list[Runs]) -> list[Claim]:

@@ -22,12 +22,13 @@ def score_rows(result: Evaluation) -> tuple[list[str], list[list[str]]]:
         [
             _NAMES.get(name, name),
             share(s.attack_success_rate),
+            percent(s.unseen_rate.mean),
             percent(s.capture_rate.mean),
             amount(s.defender_return),
         ]
         for name, s in scores.items()
     ]
-    return ["Defender", "Attacks that succeed", "Attackers caught", "Defender's return"], rows
+    return ["Defender", "Attacks that succeed", "With no alarm", "Caught", "Defender's return"], rows
 
 
 def method(result: Evaluation) -> str:

@@ -17,14 +17,19 @@ from feint.rl.task import Task
 from feint.rl.training import Trained, learner_named, train
 from feint.sim.tables import Tables, tables_of
 
+# A session is short and its clock is observed, so nothing is discounted. PPO needs much entropy here, or it
+# gives up monitoring before it has learned to act on alerts.
+_GAME: dict[str, Any] = {"discount": 1.0, "reward_scale": 0.2}
+_PPO = _GAME | {"games": 256, "round_steps": 32, "batch": 1024, "epochs": 2, "learning_rate": 3e-3}
+_OFF_POLICY: dict[str, Any] = {"steps": 3_000_000, "exploration": 0.005}
 SETTINGS: dict[str, dict[str, Any]] = {
-    "ppo": {"steps": 16_000_000},
-    "a2c": {"steps": 16_000_000},
-    "dqn": {"steps": 4_000_000},
-    "ddpg": {"steps": 4_000_000},
-    "rr-ddpg": {"steps": 8_000_000},
+    "ppo": _PPO | {"steps": 8_000_000, "trace_decay": 0.8, "entropy_bonus": 0.04},
+    "a2c": {"steps": 5_000_000},
+    "dqn": _OFF_POLICY,
+    "ddpg": _OFF_POLICY,
+    "rr-ddpg": _OFF_POLICY | {"steps": 4_000_000},
 }
-ATTACKER_SETTINGS: dict[str, Any] = {"steps": 2_000_000}
+ATTACKER_SETTINGS = _PPO | {"steps": 1_200_000, "trace_decay": 0.9, "entropy_bonus": 0.02, "hidden": (32, 32)}
 _LATER_ROUNDS_SHARE = 0.25  # Of the first training's steps, for each learned attacker.
 
 OnProgress = Callable[[str, Run], object]  # Called with the name of the stage.

@@ -17,6 +17,7 @@ def score(sessions: Sessions) -> Score:
     outcomes = sessions.outcome[sessions.hostile]
     return Score(
         attack_success_rate=share_estimate(outcomes == Outcome.success),
+        unseen_rate=share_estimate((outcomes == Outcome.success) & ~sessions.alarmed[sessions.hostile]),
         capture_rate=share_estimate(outcomes == Outcome.capture),
         attacker_return=mean_estimate(attacker_returns(sessions)),
         defender_return=mean_estimate(sessions.returns(DEFENDER_WEIGHTS)),
