@@ -1,6 +1,7 @@
 """The pages of a trap plan and of a replay."""
 
 from feint.model.alerts import clock_time
+from feint.model.events import base_name
 from feint.model.flow_graph import FlowGraph
 from feint.model.trap_plan import Replay, TrapPlan
 from feint.report.chart import Axis, Series, line_chart
@@ -49,5 +50,5 @@ def replay_page(replay: Replay) -> str:
             )
             for arrival in replay.reached.values()
         ],
-        crossings=[(clock_time(c.time_s), c.trap, " → ".join(c.chain)) for c in replay.crossings],
+        crossings=[(clock_time(c.time_s), base_name(c.trap), " → ".join(c.chain)) for c in replay.crossings],
     )
