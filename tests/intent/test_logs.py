@@ -158,3 +158,19 @@ def test_a_bad_row_is_named(tmp_path, row, cause):
     (tmp_path / "mine.toml").write_text(f'[[behaviour]]\nname = "frobs"\n{row}\n')
     with pytest.raises(InputError, match=f"mine.toml.*{cause}"):
         read_rules(tmp_path / "mine.toml")
+
+
+@pytest.mark.parametrize(
+    "history",
+    [
+        "ls\n#1700000000\nnmap x\n#1700000009\nssh y\n",
+        "ls\r\n: 1700000000:0;nmap x\r\n: 1700000009:3;ssh y\r\n",
+    ],
+)
+def test_a_timed_history_of_bash_or_zsh_is_a_session(tmp_path, history):
+    (tmp_path / "history").write_bytes(history.encode())
+    activity = read_sessions(tmp_path / "history")
+    assert [(actions(one), one.command_pauses_s) for one in activity.sessions] == [
+        (["active_recon", "exploit"], (9,))
+    ]
+    assert activity.skipped == {"no command or no time": 1}

@@ -66,10 +66,10 @@ class World(Generic[State]):
             state = 0
             for behaviour in path:
                 move = self._number(behaviour)
-                rows.append((number, state, behaviour.action, move))
+                rows.append((number, state, int(behaviour.action), move))
                 state = following[state][move]
             rows.append((number, state, LEAVE, -1))
-        return Walks(*np.array(rows).T, states=len(self.states))
+        return Walks(len(self.states), *np.array(rows).T)
 
     def results(self, walks: "Walks", weights: np.ndarray, groups: Sequence[Hashable]) -> np.ndarray:
         """[state, move]: the chance that the move's action comes out so. States of one group share it."""
@@ -98,11 +98,11 @@ class World(Generic[State]):
 class Walks:
     """A row for each choice made, leaving included."""
 
+    states: int
     path: np.ndarray
     state: np.ndarray
     choice: np.ndarray
     move: np.ndarray  # -1 on leaving.
-    states: int
 
     def counts(self) -> csr_array:
         """[path, choice * states + state]"""

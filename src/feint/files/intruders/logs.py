@@ -9,13 +9,16 @@ from typing import IO
 
 from feint.files.intruders import cowrie, opencanary, shell, suricata
 from feint.files.json_lines import stream_json_records
+from feint.files.lines import text_blocks, whole_lines
 from feint.files.sources import Sources
 from feint.files.traffic import eve
 from feint.files.traffic.inputs import Inputs
 from feint.files.traffic.ledger import Ledger
 from feint.model.activity import Sighting
 
-_FORMATS = "a JSON log of Cowrie, OpenCanary, Suricata (EVE) or shell commands"
+_FORMATS = (
+    "a JSON log of Cowrie, OpenCanary, Suricata (EVE) or shell commands, nor a shell history with times"
+)
 _TELLING_KEY = re.compile(r'[{,]\s*\\?"(eventid|logtype|event_type|cmd|cmd_type)\\?"\s*:')
 
 
@@ -25,12 +28,17 @@ def read_sightings(sources: Sources, ledger: Ledger) -> Iterator[Sighting]:
     folder = os.path.commonpath([path.absolute().parent for path in inputs.paths])
     for file, path in enumerate(inputs.paths):
         with inputs.open(path) as (head, stream):
-            key = _TELLING_KEY.search(head.decode(json.detect_encoding(head), "replace"))
+            text = head.decode(json.detect_encoding(head), "replace")
+            key = (
+                "history"
+                if shell.TIMED_HISTORY.search(text)
+                else next(iter(_TELLING_KEY.findall(text)), None)
+            )
             if key is None:
                 inputs.pass_over(path, head, _FORMATS)
                 continue
             person = str(path.absolute().relative_to(folder)).removesuffix(".gz")
-            for found in _records(key[1], stream, path, ledger, file, person):
+            for found in _records(key, stream, path, ledger, file, person):
                 if isinstance(found, str):
                     ledger.skipped[found] += 1
                 else:
@@ -40,6 +48,10 @@ def read_sightings(sources: Sources, ledger: Ledger) -> Iterator[Sighting]:
 def _records(
     key: str, stream: IO[bytes], path: Path, ledger: Ledger, file: int, person: str
 ) -> Iterator[Sighting | str]:
+    if key == "history":
+        blocks = whole_lines(text_blocks(stream, ledger.skipped), path)
+        lines = (line.decode(errors="replace") for _, block in blocks for line in block.splitlines())
+        return shell.history_sightings(lines, file, person=person)
     if key == "event_type":
         return (suricata.sighting(event, file) for _, event in eve.events(stream, path, ledger))
     if key in ("cmd", "cmd_type"):

@@ -1,5 +1,7 @@
-"""Shell-command logs as KYPO writes them: a JSON record for each command, and a file for each person."""
+"""Shell-command logs, a file for each person: KYPO's JSON records, or a timed history of bash or zsh."""
 
+import re
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from sys import intern
 
@@ -7,6 +9,8 @@ from msgspec import Struct
 
 from feint.files.traffic.clock import seconds
 from feint.model.activity import Sighting
+
+TIMED_HISTORY = re.compile(r"^(?:#(\d{10})\r?$|: (\d{10}):\d+;(.*))", re.MULTILINE)
 
 
 class Record(Struct, frozen=True, gc=False):
@@ -28,3 +32,17 @@ def sighting(record: Record, file: int = 0, *, person: str) -> Sighting | str:
     return Sighting(
         "shell", seconds(time), source, "command", text, source, intern(record.hostname), file=file
     )
+
+
+def history_sightings(lines: Iterable[str], file: int = 0, *, person: str) -> Iterator[Sighting | str]:
+    """bash puts a command's time on the line above it, and zsh before it. Untimed lines share it."""
+    time_s = None
+    for line in lines:
+        if timed := TIMED_HISTORY.match(line):
+            time_s, line = float(timed[1] or timed[2]), timed[3] or ""
+        if line.strip():
+            yield (
+                "no command or no time"
+                if time_s is None
+                else Sighting("shell", time_s, person, "command", line, person, file=file)
+            )
