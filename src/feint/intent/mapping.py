@@ -13,8 +13,8 @@ _SHORTEST_MISTYPED = 3
 _COMMAND = re.compile(r"""(?:[^;|&\n'"\\]+|"[^"]*"|'[^']*'|\\.|(?<=>)&|['"])+""")
 _WRAPPERS = re.compile(
     r"(?:[\s({]+|\w+=\S*\s|(?:sudo|nohup|exec|time|env|proxychains4?|if|then|else|do|while)\s+(?![-\s]))*+"
+    r"(?:(?:/usr(?:/local)?)?/s?bin/)?"
 )
-_SYSTEM_FOLDER = re.compile(r"^(?:/usr(?:/local)?)?/s?bin/")
 
 
 class Mapping:
@@ -31,6 +31,7 @@ class Mapping:
             near for name in self._programs if len(name) >= _SHORTEST_MISTYPED for near in _shortened(name)
         }
         self.deed = functools.lru_cache(_REMEMBERED)(self._deed)
+        self._summed = functools.lru_cache(_REMEMBERED)(self._sum_up)
         self._command = functools.lru_cache(_REMEMBERED)(self._read_command)
 
     def is_typo(self, line: str) -> bool:
@@ -50,6 +51,9 @@ class Mapping:
             found = [(next((row for row, pattern in self._alerts if pattern.search(text)), None), "")]
         else:
             found = [(self._events.get(text), "")]
+        return self._summed(frozenset(found))
+
+    def _sum_up(self, found: frozenset[tuple[int | None, str]]) -> Deed | None:
         rows = sorted({row for row, _ in found if row is not None})
         tools = sorted({tool for _, tool in found if tool})
         return Deed(tuple(self._behaviours[row] for row in rows), tuple(tools)) if rows else None
@@ -60,7 +64,7 @@ class Mapping:
         first, _, rest = command.partition(" ")
         if first == "busybox" and program_of(rest) in self._programs:
             command = _unwrapped(rest)
-        name = program_of(command)
+        name = _first_word(command)
         named = self._programs.get(name)
         for row, pattern in self._commands:
             if named is not None and row >= named:
@@ -73,12 +77,16 @@ class Mapping:
 
 
 def program_of(command: str) -> str:
-    words = _unwrapped(command[:LETTERS_READ]).split(maxsplit=1)
+    return _first_word(_unwrapped(command[:LETTERS_READ]))
+
+
+def _first_word(command: str) -> str:
+    words = command.split(maxsplit=1)
     return words[0].rpartition("/")[2] if words else ""
 
 
 def _unwrapped(command: str) -> str:
-    return _SYSTEM_FOLDER.sub("", _WRAPPERS.sub("", command, count=1))
+    return _WRAPPERS.sub("", command, count=1)
 
 
 def _shortened(word: str) -> Iterator[str]:
