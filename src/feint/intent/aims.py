@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from feint.intent.rewards import Linear
 from feint.intent.soft import soft_policy
-from feint.intent.worlds import CHOICES, LEAVE, PLAIN, World
+from feint.intent.worlds import CHOICES, LEAVE, PLAIN, World, plain
 from feint.model.actions import Attack
 from feint.model.activity import Behaviour
 from feint.sim.terms import Lead
@@ -54,12 +54,16 @@ WORLD = World.reachable(Situation(), Situation.after, PLAIN)
 
 
 def aims_reward(results: np.ndarray) -> Linear:
-    """Given `results[state, move]`, the chance of each way in which an action can come out."""
+    """Given `results[state, move]`, the chance of each way in which an action can come out.
+
+    Where acting on the target never fails, its worth cannot be told from its price, and the price takes all.
+    """
+    can_fail = results[:, WORLD.moves[plain(Attack.actions_target, "failed")]].any()
     features = np.zeros((len(CHOICES), len(WORLD.states), len(FEATURES)))
     for number, state in enumerate(WORLD.states):
         features[:LEAVE, number, -1] = not state.begun
         for move, chance in zip(WORLD.moves, results[number], strict=True):
-            acts = move.action is Attack.actions_target and move.result != "failed"
+            acts = can_fail and move.action is Attack.actions_target and move.result != "failed"
             outcomes = (state.after(move).lead > state.lead, move.result == "entered", acts)
             features[move.action, number, : len(OUTCOMES)] += chance * np.array(outcomes)
             features[move.action, number, FEATURES.index(price_name(move.action, state.inside))] = 1

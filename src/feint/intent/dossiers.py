@@ -60,6 +60,7 @@ class Dossier:
             return None
         fumbles = self.calls_for_help + sum(session.typos for session in self.sessions)
         points = (techniques >= MANY_TECHNIQUES) + (self.shows("hides") or self.shows("skilled"))
+        points = points if self.nature == "human" else min(points, 1)
         return LEVELS[max(points - (fumbles > CLUMSY_SHARE * self.commands), 0)]
 
     def threat(self) -> Level:

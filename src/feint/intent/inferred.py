@@ -51,7 +51,7 @@ def expertise(dossiers: Sequence[Dossier]) -> Finding:
     rule = (
         f"A source gains a level for {rules.MANY_TECHNIQUES} ATT&CK techniques or more, and one for hiding or"
         f" for a remote shell. It loses one if over {percent(rules.CLUMSY_SHARE)} of its commands are typos"
-        " or calls for help. A script shows its author's skill, not its user's."
+        " or calls for help. Anyone can run a script, so only a person is rated high."
     )
     return _graded([dossier.expertise() for dossier in dossiers], rule)
 
