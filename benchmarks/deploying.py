@@ -81,7 +81,10 @@ def clusters(folder: Path) -> None:
             ours = [*FEINT, "apply", plan, "--kubeconfig", plane.kubeconfig, "--at", AT, "--yes"]
             ours_s = [run(*ours).wall_s for _ in range(2)]
             apply(kubeconfig=plane.kubeconfig, undo=True, confirm=True)
-            peer_s = [seconds(plane.kubectl, "apply", "-f", folder / "decoys.yaml") for _ in range(2)]
+            peer_s = [
+                seconds(plane.kubectl, "apply", "--server-side", "-f", folder / "decoys.yaml")
+                for _ in range(2)
+            ]
             apply(kubeconfig=plane.kubeconfig, undo=True, confirm=True)
             for turn, our_s, their_s in zip(("first", "second"), ours_s, peer_s, strict=True):
                 print(f"{amount} decoys, {turn} apply: feint {our_s:.2f} s, kubectl {their_s:.2f} s")

@@ -12,9 +12,10 @@ from feint.decoys.personas import cluster_personas
 from feint.errors import InputError, did_you_mean
 from feint.files.secret_file import create_secret, read_secret, secret_path
 from feint.files.sources import PathLike
+from feint.model.budget import MOST_DECOYS
 from feint.model.cluster import Cluster
 from feint.model.persona import Persona
-from feint.model.plan import MOST_DECOYS, Deployment
+from feint.model.plan import Deployment
 from feint.model.site import Node, Site
 from feint.text import listing
 

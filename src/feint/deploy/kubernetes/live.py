@@ -1,12 +1,12 @@
 """A live cluster, brought into line with the decoys of one rotation."""
 
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx2
 from lightkube import ApiError, ConfigError
@@ -20,8 +20,6 @@ from feint.files.networks.kubernetes.cluster import cluster_part
 from feint.files.networks.kubernetes.live import list_manifests, open_client
 from feint.model.cluster import FEINT_LABEL, Cluster
 from feint.text import listing
-
-T = TypeVar("T")
 
 PODS_GONE_TIMEOUT_S = 120
 REQUESTS_AT_ONCE = 8
@@ -56,23 +54,18 @@ class LiveCluster:
         wanted = [self._item(each["kind"], each) for each in objects]
         names = {(item.kind, item.name) for item in wanted}
         with self._asking("list Feint's objects"):
-            ours = [
-                self._item(kind, each.to_dict())
-                for kind, resource in _RESOURCES.items()
-                for each in self.client.list(
-                    resource, namespace=None if kind == "Namespace" else "*", labels=dict(marks(self.owner))
-                )
-            ]
+            ours = [item for kind in _RESOURCES for item in self._list(kind, "*", marks(self.owner))]
             found = [item for item in ours if (item.kind, item.name) in names or self._is_removable(item)]
-            known = {(item.kind, item.name) for item in ours}
-            absent = [item for item in wanted if (item.kind, item.name) not in known]
-            found += filter(None, _side_by_side(self._namesake, absent))
+            absent = names - {(item.kind, item.name) for item in ours}
+            for kind, namespace in sorted({(kind, name.rpartition("/")[0]) for kind, name in absent}):
+                found += [item for item in self._list(kind, namespace, {}) if (kind, item.name) in absent]
         return compare(wanted, found, _is_current)
 
     def carry_out(self, steps: Sequence[Step]) -> None:
         """Kind by kind. Each step leaves the cluster safe, so after a failure it is enough to run again."""
-        for _, alike in groupby(steps, lambda step: (step.change.kind, step.wanted is None)):
-            _side_by_side(self._take, alike)
+        with ThreadPoolExecutor(REQUESTS_AT_ONCE) as threads:
+            for _, alike in groupby(steps, lambda step: (step.change.kind, step.wanted is None)):
+                list(threads.map(self._take, alike))
 
     def _take(self, step: Step) -> None:
         change, wanted, found = step
@@ -116,17 +109,10 @@ class LiveCluster:
         body = body | {"apiVersion": API_VERSIONS[kind], "kind": kind}
         return Item(kind, name, _describe(body) if ours else "it has the same name", body, ours)
 
-    def _namesake(self, item: Item) -> Item | None:
-        metadata = item.body["metadata"]
-        try:
-            there = self.client.get(
-                _RESOURCES[item.kind], metadata["name"], namespace=metadata.get("namespace")
-            )
-        except ApiError as error:
-            if error.status.code != 404:
-                raise
-            return None
-        return self._item(item.kind, there.to_dict())
+    def _list(self, kind: str, namespace: str, labels: dict[str, Any]) -> list[Item]:
+        where = None if kind == "Namespace" else namespace
+        listed = self.client.list(_RESOURCES[kind], namespace=where, labels=labels)
+        return [self._item(kind, each.to_dict()) for each in listed]
 
     def _is_removable(self, item: Item) -> bool:
         """Deleting a namespace deletes all that it holds, so one that others have moved into stays."""
@@ -154,11 +140,6 @@ class LiveCluster:
             raise FeintError(f"{self.server} refused to {request}: {error.status.message}") from error
         except (httpx2.HTTPError, ConfigError) as error:
             raise FeintError(f"{self.server}: could not {request}: {error}") from error
-
-
-def _side_by_side(job: Callable[[Any], T], items: Iterable[Any]) -> list[T]:
-    with ThreadPoolExecutor(REQUESTS_AT_ONCE) as threads:
-        return list(threads.map(job, items))
 
 
 def _is_current(wanted: Item, found: Item) -> bool:
