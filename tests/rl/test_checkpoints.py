@@ -44,8 +44,8 @@ def test_a_fresh_process_that_is_killed_and_resumed_ends_with_the_same_bytes(alg
     whole, broken = tmp_path / "whole.npz", tmp_path / "broken.npz"
     train_to(whole, algorithm)
     command = [sys.executable, "-m", "tests.rl.killed_training", broken, algorithm, "0.425"]  # In a trial.
-    cache = {"JAX_COMPILATION_CACHE_DIR": jax.config.jax_compilation_cache_dir}
-    assert subprocess.run(command, cwd=ROOT, env=os.environ | cache).returncode == -signal.SIGKILL
+    larger_machine = {"PJRT_NPROC": "16", "JAX_COMPILATION_CACHE_DIR": jax.config.jax_compilation_cache_dir}
+    assert subprocess.run(command, cwd=ROOT, env=os.environ | larger_machine).returncode == -signal.SIGKILL
     assert not read_checkpoint(broken).finished
     train_to(broken, algorithm)
     assert broken.read_bytes() == whole.read_bytes()

@@ -5,6 +5,7 @@ import pytest
 from feint.errors import FeintError, InputError
 from feint.rl.training import LEARNERS, learner_named, train
 from tests.rl.tasks import AIM, CORRIDOR, Aim, Corridor
+from tests.support import ROOT
 
 KEY = jax.random.key(0)
 
@@ -101,3 +102,10 @@ def test_a_reward_that_is_not_a_number_stops_training():
 def test_a_wrong_setting_is_named(algorithm, settings, message):
     with pytest.raises(InputError, match=message):
         learner_named(algorithm, **settings)
+
+
+def test_the_example_in_the_docs_runs():
+    exec(
+        (ROOT / "docs" / "learners.md").read_text().split("```python")[1].split("```")[0],
+        {"__name__": __name__},
+    )

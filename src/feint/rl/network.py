@@ -10,6 +10,8 @@ import numpy as np
 import optax
 from jax import Array
 
+BLOCK_ROWS = 128
+
 T = TypeVar("T")
 
 
@@ -46,16 +48,26 @@ def _forward(network: Network, inputs: Array) -> tuple[Array, tuple[Network, lis
 
 
 def _backward(kept: tuple[Network, list[Array]], slope: Array) -> tuple[Network, Array]:
-    """Backpropagation, in the forms that XLA runs fastest on a CPU: a fifth faster than `jax.grad`'s own."""
+    """Backpropagation, in forms that XLA runs faster on a CPU than those that `jax.grad` derives."""
     gradient: list[Layer] = []
     for depth, ((weight, _), seen) in reversed(list(enumerate(zip(*kept, strict=True)))):
-        narrows = weight.shape[1] < weight.shape[0]  # The product is fast only with its wide side last.
-        of_weight = jax.lax.optimization_barrier(slope.T @ seen).T if narrows else seen.T @ slope
-        gradient.insert(0, Layer(of_weight, slope.sum(0)))
+        gradient.insert(0, Layer(_summed_products(seen, slope), slope.sum(0)))
         slope = slope @ weight.T
         if depth:
             slope *= jnp.minimum(seen * 1e30, 1)  # seen > 0, in a form that vectorises.
     return tuple(gradient), slope
+
+
+def _summed_products(left: Array, right: Array) -> Array:
+    """left.T @ right, a block of rows at a time.
+
+    XLA splits a longer sum among its threads, and the rounding would then depend on the number of cores.
+    """
+    if right.shape[1] < left.shape[1]:  # The product is fast only with its wide side last.
+        return _summed_products(right, left).T
+    padding = ((0, -len(left) % BLOCK_ROWS), (0, 0))
+    blocks = (jnp.pad(side, padding).reshape(-1, BLOCK_ROWS, side.shape[1]) for side in (left, right))
+    return jax.lax.optimization_barrier(jnp.einsum("bri,bro->bio", *blocks)).sum(0)
 
 
 forward.defvjp(_forward, _backward)
