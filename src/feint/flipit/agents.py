@@ -63,9 +63,7 @@ def learn(game: StageGame, algorithm: str, seed: int) -> Agent:
 def mfd(algorithm: str, **settings: float) -> Learner:
     if algorithm not in ALGORITHMS:
         raise InputError(f'"{algorithm}" is not {" or ".join(ALGORITHMS)}', "--learn")
-    return learner_named(
-        algorithm, steps=PAPER_STEPS, learning_rate=3e-3, entropy_bonus=0.0, barrier=0.0, **settings
-    )
+    return learner_named(algorithm, steps=PAPER_STEPS, learning_rate=3e-3, **settings)
 
 
 @jax.jit
