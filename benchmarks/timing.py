@@ -1,14 +1,22 @@
 """What the benchmarks share: timing a whole command, and a separate environment for each peer."""
 
-import os
 import subprocess
 import sys
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
 FEINT = [sys.executable, "-m", "feint"]
 TOOLS = Path(__file__).parent.parent / ".tools"
+
+# A child starts out with its parent's peak memory as its own, so a small process stands between.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+code = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+sys.exit(code)
+"""
 
 
 @dataclass(frozen=True)
@@ -20,13 +28,8 @@ class Cost:
 
 def run(*command: object) -> Cost:
     """The cost of a command and its children. Its standard output is dropped."""
-    start = time.perf_counter()
-    process = subprocess.Popen([str(word) for word in command], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, process.args)
-    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    launcher = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
+    return Cost(*map(float, subprocess.run(launcher, stdout=subprocess.PIPE, check=True).stdout.split()))
 
 
 def peer_python(*packages: str) -> Path:

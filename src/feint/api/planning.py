@@ -15,14 +15,16 @@ from feint.files.plan_file import read_deployment, to_deployment
 from feint.files.recall_file import read_recall
 from feint.files.records import to_json
 from feint.files.sources import PathLike, Sources
+from feint.files.trap_plan_file import read_miss_curve
 from feint.model.attacker import Attacker
-from feint.model.plan import MOST_DECOYS, Assessment, Deployment, Plan
+from feint.model.budget import Budget
+from feint.model.plan import Assessment, Deployment, Plan
 from feint.model.site import Site
 from feint.model.threat import Threat, check_number
 from feint.plan import assessing
 from feint.plan.board import Board, lay_out
 from feint.plan.intruder import Intruder, describe_intruder
-from feint.text import parse_duration
+from feint.text import listing, parse_duration
 
 Network: TypeAlias = Sources | Site | Imported
 AnyPlan: TypeAlias = PathLike | Mapping[str, Any] | Deployment | Plan
@@ -46,6 +48,10 @@ def plan(
     *,
     samples: float | None = None,
     decoys: int | None = None,
+    budget: float | None = None,
+    sample_price: float | None = None,
+    decoy_price: float | None = None,
+    event_price: float | None = None,
     today: AnyPlan | None = None,
     max_risk: float | None = None,
     time_limit: float | str = 60,
@@ -54,26 +60,33 @@ def plan(
 ) -> Plan:
     """The best plan for `samples` a second and `decoys`, with its exact worst case and a lower bound.
 
-    It is compared with the plan `today`, or else with the same budget spread evenly. With `output`, that
-    folder gets `plan.json` and `report.html`.
+    Or for one `budget`, shared among the kinds of control that have a price. It is compared with the plan
+    `today`, or else with the same budget spread evenly. With `output`, that folder gets
+    `plan.json` and `report.html`.
     """
     from feint.plan.planning import make_plan
     from feint.routes.goal import Clock
 
-    check_number(samples, "--samples", 0)
-    check_number(decoys, "--decoys", 0, MOST_DECOYS)
+    means = Budget(
+        samples=samples,
+        decoys=decoys,
+        total=budget,
+        sample_price=sample_price,
+        decoy_price=decoy_price,
+        event_price=event_price,
+    )
     check_number(max_risk, "--max-risk", 0)
     limit_s = parse_duration(time_limit, "--time-limit")
     current = None if today is None else _deployment(today)
-    sampling = decoys is None or bool(samples) or bool(current and current.sampling)
+    sampling = means.offers_sampling or bool(current and current.sampling)
     board, given = open_board(network, threat, sampling=sampling)
-    intruder = describe_intruder(given, decoys=bool(decoys or (current and current.decoys)))
+    intruder = describe_intruder(given, decoys=means.offers_decoys or bool(current and current.decoys))
     comparison = None
     if current:
         then = describe_intruder(given, decoys=True, rotation=current.rotation)
         defence = assessing.defence_of(board, current, _name(today, "--today"))
         comparison = assessing.compare(board, then, defence, "today")
-    made = make_plan(board, intruder, samples, decoys, comparison, Clock(limit_s), given.attacker, max_risk)
+    made = make_plan(board, intruder, means, comparison, Clock(limit_s), given.attacker, max_risk)
     if output is not None:
         from feint.report.plan_page import plan_page
 
@@ -102,7 +115,12 @@ def open_board(network: Network, options: ThreatOptions, *, sampling: bool = Tru
     """Read the site and the threat, and lay them out as a route game."""
     threat, notes = _threat(options)
     imported = read_network(network)
-    board = lay_out(imported.site, threat, sampling=sampling)
+    curves = {node.id: read_miss_curve(node.traps) for node in imported.site.nodes if node.traps}
+    board = lay_out(imported.site, threat, sampling=sampling, trap_curves=curves)
+    if idle := sorted(curves.keys() - {board.ids[at] for at in board.traps.nodes}):
+        notes += (
+            f"Traps cannot help on {listing(idle)}: an entry, or a host with a route that has no trap.",
+        )
     return replace(board, notes=(*imported.notes, *notes, *board.notes)), threat
 
 
@@ -157,7 +175,7 @@ def _deployment(given: AnyPlan) -> Deployment:
     if isinstance(given, Deployment):
         return given
     if isinstance(given, Plan):
-        return Deployment(given.sampling, given.decoys, given.rotation)
+        return Deployment(given.sampling, given.decoys, given.rotation, trapped_events=given.trapped_events)
     if isinstance(given, Mapping):
         return to_deployment(dict(given), Path("the plan"))
     everywhere = re.fullmatch(r"1 ?(?:in|/|:) ?(\d[\d,]*)", str(given).strip().lower())

@@ -68,6 +68,14 @@ def plan(
     files: Files,
     samples: Annotated[float | None, _option("--samples", "B", "The budget, in samples a second.")] = None,
     decoys: Annotated[int | None, _option("--decoys", "K", "The budget, in decoys.")] = None,
+    budget: Annotated[
+        float | None, _option("--budget", "B", "One budget, shared among the priced controls.")
+    ] = None,
+    sample_price: Annotated[float | None, _option("--sample-price", "X", "Of one sample a second.")] = None,
+    decoy_price: Annotated[float | None, _option("--decoy-price", "Y", "Of one decoy.")] = None,
+    event_price: Annotated[
+        float | None, _option("--event-price", "Z", "Of one trapped event a second.")
+    ] = None,
     today: Annotated[str | None, _option("--today", "PLAN", f"What to compare with. {_ANY_PLAN}")] = None,
     output: Output = None,
     entry: Entries = None,
@@ -98,6 +106,10 @@ def plan(
         network,
         samples=samples,
         decoys=decoys,
+        budget=budget,
+        sample_price=sample_price,
+        decoy_price=decoy_price,
+        event_price=event_price,
         today=today,
         max_risk=max_risk,
         time_limit=time_limit,
@@ -165,6 +177,8 @@ def _show(result: "Assessment", site: "Site", as_json: bool, output: Path | None
         table(("Switch", "Samples", ""), answer.switches(), most=6)
     if answer.plan and result.decoys:
         table(("Segment", "Decoys", "Real hosts"), answer.segments(), most=6)
+    if answer.plan and result.trapped_events:
+        table(("Host", "Trapped events a second"), answer.trapped_hosts(), most=6)
     say()
     print_assumptions(result.assumptions)
     if answer.plan:

@@ -29,7 +29,8 @@ class Segments:
         )
 
     def even(self, decoys: int) -> Indices:
-        return apportion(decoys, np.ones(len(self.names)))
+        """Over the segments that have a host to guard."""
+        return apportion(decoys, np.isin(np.arange(len(self.names)), self.segment_of).astype(float))
 
 
 def step_weight(hosts: Indices | int, decoys: Indices, alarm: float) -> Floats:
@@ -38,7 +39,9 @@ def step_weight(hosts: Indices | int, decoys: Indices, alarm: float) -> Floats:
 
 def apportion(total: int, shares: Floats) -> Indices:
     """Whole numbers in proportion to the shares, by largest remainder."""
-    exact = total * shares / (shares.sum() or 1)
+    if not shares.any():
+        return np.zeros(len(shares), np.intp)
+    exact = total * shares / shares.sum()
     whole = exact.astype(np.intp)
     whole[np.argsort(whole - exact, kind="stable")[: total - whole.sum()]] += 1
     return whole

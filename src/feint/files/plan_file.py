@@ -8,13 +8,17 @@ from feint.files.sources import PathLike, read_text
 from feint.model.plan import Deployment
 
 
+def plan_path(source: PathLike) -> Path:
+    """The file itself, or the one in the folder that a plan was written to."""
+    return Path(source) / "plan.json" if Path(source).is_dir() else Path(source)
+
+
 def read_deployment(source: PathLike) -> Deployment:
-    """From the file, or from the folder that `feint plan` wrote."""
-    path = Path(source) / "plan.json" if Path(source).is_dir() else Path(source)
+    path = plan_path(source)
     return to_deployment(parse_json(read_text(path), path), path)
 
 
 def to_deployment(data: object, path: Path) -> Deployment:
-    if not isinstance(data, dict) or not {"sampling", "decoys"} & data.keys():
+    if not isinstance(data, dict) or not {"sampling", "decoys", "trapped_events"} & data.keys():
         raise InputError('this is not a network plan: it has neither "sampling" nor "decoys"', path)
     return to_record(data, Deployment, path)

@@ -1,13 +1,20 @@
 """What to deploy, and how good it is."""
 
+import math
+
 from msgspec import Struct, field
 
+from feint.model.budget import MOST_DECOYS, Budget
 from feint.model.figures import Assumption
 from feint.model.schedule import Schedule
 from feint.model.site import Site
 
+# What a plan's lower bound is on.
+ON_RISK = "risk"
+ON_LOUD_RISK = "the loud intruder's risk, given these decoys"
+ON_THE_SUM = "the sum of the two intruders' risks"
+
 SLOWEST_RATE = 2**31  # sFlow carries the rate in 32 bits.
-MOST_DECOYS = 10_000
 
 
 class Deployment(Struct, frozen=True):
@@ -17,6 +24,7 @@ class Deployment(Struct, frozen=True):
     decoys: dict[str, int] = field(default_factory=dict)  # Segment: how many.
     rotation: Schedule | None = None
     site: Site | None = None  # The sampling nodes; with decoys, the whole site.
+    trapped_events: dict[str, float] = field(default_factory=dict)  # Host: its traps' events a second.
 
     def __post_init__(self) -> None:
         for node, rate in self.sampling.items():
@@ -24,6 +32,9 @@ class Deployment(Struct, frozen=True):
                 raise ValueError(
                     f'the rate of "{node}" is the N of 1 in N, from 1 to {SLOWEST_RATE:,}, not {rate}'
                 )
+        for host, events in self.trapped_events.items():
+            if not 0 <= events < math.inf:
+                raise ValueError(f'the trapped events of "{host}" must be 0 or more, not {events:g}')
         for segment, decoys in self.decoys.items():
             if not 0 <= decoys <= MOST_DECOYS:
                 raise ValueError(f'the decoys in "{segment}" must be from 0 to {MOST_DECOYS:,}, not {decoys}')
@@ -56,6 +67,7 @@ class Assessment(Exposure, frozen=True, kw_only=True):
     remedies: dict[str, str]  # For each uncoverable target.
     sampling: dict[str, int]
     decoys: dict[str, int]
+    trapped_events: dict[str, float]
     samples_per_s: float
     decoy_alarm: float | None  # None without decoys.
     assumptions: tuple[Assumption, ...]
@@ -98,6 +110,24 @@ class Tuning(Struct, frozen=True):
     max_risk: float
 
 
+class Purchase(Struct, frozen=True):
+    """One kind of control's share of a budget, and the sum of risks with none of it, and with more."""
+
+    cost: float
+    without: float
+    with_a_step_more: float
+
+
+class Spending(Struct, frozen=True):
+    """How one budget is shared. Every sum is of the threats' risks to the targets that a budget can help."""
+
+    budget: Budget
+    risk_sum: float
+    kinds: dict[str, Purchase]
+    step: float
+    next_step: str | None  # The kind on which one more step was found to do most; None if it does nothing.
+
+
 class Plan(Assessment, frozen=True, kw_only=True):
     """`plan.json`. Read back, it is a `Deployment`."""
 
@@ -113,4 +143,6 @@ class Plan(Assessment, frozen=True, kw_only=True):
     one_more_decoy: float | None  # The fall in `decoy_curve`'s risk.
     rotation: Schedule | None
     tuning: Tuning | None
+    spending: Spending | None
+    sensitivity: dict[str, float]  # Assumed number: the rise in the sum of risks if it is a quarter worse.
     site: Site

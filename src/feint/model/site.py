@@ -43,6 +43,7 @@ class Node(Struct, frozen=True, omit_defaults=True, gc=False):
     can_sample: bool = True
     fastest_rate: int = 1  # The least N of "1 in N".
     powers_of_two: bool = False
+    traps: str | None = None  # The path of this host's trap plan.
     camouflage: bool = False  # The user lets this host show false ports.
     exposed: bool = False  # A scanner's position, or a workload open to the outside: an entry by default.
     assumed: bool = False  # No file showed this node. It is planned for, and never exported.

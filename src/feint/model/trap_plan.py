@@ -1,12 +1,14 @@
 """Standing traps: what to deploy, how good it is, and what replaying a log through it finds."""
 
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
 from feint.model.alerts import Incident
 from feint.model.events import LogSummary
 from feint.model.figures import Assumption
+
+MissCurve: TypeAlias = list[tuple[float, float]]  # (events a second, the chance of getting through).
 
 
 class Watched(Struct, frozen=True):

@@ -1,10 +1,13 @@
 """The judge: the exact worst case of any plan. It uses the game's rules, and no solver."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from feint.errors import InputError, did_you_mean
+from feint.model.figures import Assumption
 from feint.model.plan import Assessment, Comparison, Deployment, TargetExposure, ThreatExposure
 from feint.model.site import SCANNER
 from feint.plan.board import Board
@@ -18,13 +21,31 @@ from feint.text import listing
 class Defence:
     rates: Floats  # One for each of the board's samplers.
     decoys: Indices | None = None  # One for each of its segments.
+    events: Floats | None = None  # Trapped a second, for each of its hosts with traps.
 
     def node_weights(self, board: Board, strength: float, alarm: float) -> Floats:
         weights = board.samplers.node_weights(self.rates, strength, board.game.size)
+        if self.events is not None:
+            weights += board.traps.node_weights(self.events, board.game.size)
         return weights if self.decoys is None else weights + board.segments.node_weights(self.decoys, alarm)
 
 
 def defence_of(board: Board, deployment: Deployment, source: str) -> Defence:
+    trapped = [board.ids[at] for at in board.traps.nodes]
+    return Defence(
+        _rates(board, deployment, source),
+        _in_order(deployment.decoys, board.segments.names, "unknown segment", source),
+        _in_order(deployment.trapped_events, trapped, "the site gives no usable trap plan for", source),
+    )
+
+
+def _in_order(amounts: Mapping[str, float], known: list[str], complaint: str, source: str) -> Any:
+    for name in sorted(amounts.keys() - set(known)):
+        raise InputError(f'{complaint} "{name}"{did_you_mean(name, known)}', source)
+    return np.array([amounts.get(name, 0) for name in known]) if amounts else None
+
+
+def _rates(board: Board, deployment: Deployment, source: str) -> Floats:
     """A glob sets every switch that it matches, as fast as each can go; a named switch overrides it."""
     samplers = board.samplers
     rates, sampler_at = np.full(len(samplers.nodes), np.inf), np.full(len(board.ids), -1)
@@ -50,22 +71,24 @@ def defence_of(board: Board, deployment: Deployment, source: str) -> Defence:
             raise InputError(
                 f'"{switch}" cannot sample 1 in {rate}; its next rate is 1 in {allowed[at]:.0f}', source
             )
-    if not deployment.decoys:
-        return Defence(allowed)
-    segments = board.segments.names
-    for segment in sorted(deployment.decoys.keys() - set(segments)):
-        raise InputError(f'unknown segment "{segment}"{did_you_mean(segment, segments)}', source)
-    return Defence(allowed, np.array([deployment.decoys.get(segment, 0) for segment in segments]))
+    return allowed
+
+
+def risk_table(board: Board, intruder: Intruder, defence: Defence) -> Floats:
+    """For each threat, the risk to each target."""
+    weights = (defence.node_weights(board, strength, intruder.alarm) for strength in intruder.strengths)
+    return np.array([best_reply(board.game, each).risks for each in weights])
 
 
 def assess(board: Board, intruder: Intruder, defence: Defence, *, sampling: bool = True) -> Assessment:
-    """A target counts as coverable by decoys if the defence has any, and by sampling if that is on offer."""
+    """A target counts as coverable by decoys or traps if the defence has them, and by `sampling`."""
     threats, reply = _face(board, intruder, defence)
     game, ids, first = board.game, board.ids, next(iter(threats.values()))
     order = np.argsort(reply.weights - np.log(game.values), kind="stable").tolist()
     risks, unseen, values = reply.risks.tolist(), reply.unseen.tolist(), game.values.tolist()
-    remedies = _remedies(board, intruder, sampling, defence.decoys is not None)
+    remedies = _remedies(board, intruder, sampling, defence)
     on = np.flatnonzero(np.isfinite(defence.rates))
+    events = () if defence.events is None else defence.events
     return Assessment(
         risk=first.risk,
         unseen_probability=first.unseen_probability,
@@ -86,9 +109,12 @@ def assess(board: Board, intruder: Intruder, defence: Defence, *, sampling: bool
         remedies=remedies,
         sampling={ids[board.samplers.nodes[at]]: int(defence.rates[at]) for at in on},
         decoys=_named_decoys(board, defence),
+        trapped_events={
+            ids[at]: float(amount) for at, amount in zip(board.traps.nodes, events, strict=False) if amount
+        },
         samples_per_s=board.samplers.cost(defence.rates),
         decoy_alarm=None if defence.decoys is None else intruder.alarm,
-        assumptions=board.assumptions + intruder.assumptions,
+        assumptions=board.assumptions + intruder.assumptions + _reach_of_decoys(board, defence),
         notes=board.notes,
     )
 
@@ -125,17 +151,27 @@ def _face(board: Board, intruder: Intruder, defence: Defence) -> tuple[dict[str,
     return threats, replies[0]
 
 
+def _reach_of_decoys(board: Board, defence: Defence) -> tuple[Assumption, ...]:
+    if board.site.cluster is None or not _named_decoys(board, defence):
+        return ()
+    statement = "A step into a namespace meets all of its decoys, whichever workloads they imitate."
+    advice = "A caller reaches only decoys of workloads that it may call: import the deployed cluster to see."
+    return (Assumption("decoy_reach", "namespace", statement, advice),)
+
+
 def _named_decoys(board: Board, defence: Defence) -> dict[str, int]:
     if defence.decoys is None:
         return {}
     return {name: k for name, k in zip(board.segments.names, defence.decoys.tolist(), strict=True) if k}
 
 
-def _remedies(board: Board, intruder: Intruder, sampling: bool, decoys: bool) -> dict[str, str]:
+def _remedies(board: Board, intruder: Intruder, sampling: bool, defence: Defence) -> dict[str, str]:
     """For each target with a route that no control on offer touches, most valuable first."""
     game, nodes = board.game, board.site.nodes
     touched = np.zeros(game.size)
     touched[board.samplers.nodes] = sampling
+    touched[board.traps.nodes] = defence.events is not None
+    decoys = defence.decoys is not None
     if decoys and intruder.alarm:
         touched[board.segments.segment_of >= 0] = 1
     reply, remedies = best_reply(game, touched), {}

@@ -1,8 +1,10 @@
 """A site laid out as a route game, with every default filled in and recorded."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from types import MappingProxyType
 
 import numpy as np
 from msgspec.structs import replace
@@ -13,6 +15,8 @@ from feint.errors import InputError
 from feint.model.figures import Assumption
 from feint.model.site import DECOY, HOST, Pair, Site
 from feint.model.threat import Threat
+from feint.model.trap_plan import MissCurve
+from feint.plan.host_traps import HostTraps, host_traps
 from feint.plan.names import Names
 from feint.plan.pivoting import Moves, pivots
 from feint.plan.roles import Roles, assign_roles
@@ -32,6 +36,7 @@ class Board:
     links: Indices  # Shape (links, 2).
     game: RouteGame
     samplers: Samplers
+    traps: HostTraps
     unreachable: tuple[str, ...]
     assumptions: tuple[Assumption, ...]
     notes: tuple[str, ...]
@@ -58,7 +63,13 @@ class Board:
         return tuple([ids[node] for node in route if node < len(ids)])
 
 
-def lay_out(site: Site, threat: Threat, *, sampling: bool = True) -> Board:
+def lay_out(
+    site: Site,
+    threat: Threat,
+    *,
+    sampling: bool = True,
+    trap_curves: Mapping[str, MissCurve] = MappingProxyType({}),
+) -> Board:
     """Where no `sampling` will be judged, hops are not followed across the links, which is quicker."""
     site = _without_decoys(site)
     names, size = Names(site.nodes), len(site.nodes)
@@ -94,7 +105,11 @@ def lay_out(site: Site, threat: Threat, *, sampling: bool = True) -> Board:
     )
     assumptions = (*roles.assumptions, *_site_assumptions(site, unloaded if sampling else 0))
     unreachable = tuple(site.nodes[at].id for at in targets[~has_route])
-    return Board(site, names, links, game, samplers, unreachable, assumptions, tuple(roles.notes), sampling)
+    trapped = {names.position[host]: curve for host, curve in trap_curves.items()}
+    traps = host_traps({at: curve for at, curve in trapped.items() if at not in roles.entries})
+    return Board(
+        site, names, links, game, samplers, traps, unreachable, assumptions, tuple(roles.notes), sampling
+    )
 
 
 def _without_decoys(site: Site) -> Site:

@@ -1,7 +1,7 @@
 """Which solver chooses the controls.
 
 Against two threats, decoys are placed for the quiet intruder and then sampling for the loud one. Against one,
-both are chosen together.
+both are chosen together. So are all the controls that share one budget.
 """
 
 from dataclasses import dataclass
@@ -9,19 +9,19 @@ from dataclasses import dataclass
 import numpy as np
 
 from feint.errors import InputError
-from feint.model.plan import DecoyPoint
+from feint.model.budget import Budget
+from feint.model.plan import ON_LOUD_RISK, ON_RISK, ON_THE_SUM, DecoyPoint
 from feint.plan.assessing import Defence
 from feint.plan.board import Board
 from feint.plan.intruder import Intruder
 from feint.plan.joint import JointSearch
+from feint.plan.market import Market
+from feint.plan.sharing import Sharing
 from feint.routes.game import Indices
 from feint.routes.goal import Clock, Goal
 from feint.routes.reply import best_reply
 from feint.routes.whole import DEFAULT_GAP, Placement, Placer
 from feint.sampling.solving import Sampling, best_sampling
-
-ON_RISK = "risk"
-ON_LOUD_RISK = "the loud intruder's risk, given these decoys"
 
 
 @dataclass(frozen=True)
@@ -64,10 +64,13 @@ class Choice:
     decoys: Decoys | None
 
 
-def choose(
-    board: Board, intruder: Intruder, samples: float | None, decoys: int | None, clock: Clock
-) -> Choice:
-    """With no budget of either kind, a sampling budget is assumed."""
+def choose(board: Board, intruder: Intruder, budget: Budget, clock: Clock) -> Choice:
+    if budget.total is not None:
+        sharing = Sharing(Market(board, intruder, budget, clock))
+        bounds = sharing.search()
+        on = ON_THE_SUM if len(intruder.packets) > 1 else ON_RISK
+        return Choice(sharing.best, Bound(on, *bounds), None, None)
+    samples, decoys = budget.samples, budget.decoys
     placed = None if decoys is None else _place(board, intruder, decoys, clock)
     if placed and not (samples and len(board.samplers.nodes)):
         bound = Bound(ON_RISK, placed.placement.lower_bound, placed.placement.coverable_bound)

@@ -26,9 +26,13 @@ class Intruder:
     assumptions: tuple[Assumption, ...]
 
     @property
+    def strengths(self) -> list[float]:
+        """For each threat, its packets that would be recognised if all were sampled."""
+        return [packets * self.recall for packets in self.packets.values()]
+
+    @property
     def strength(self) -> float:
-        """The first threat's packets that would be recognised if all were sampled."""
-        return next(iter(self.packets.values())) * self.recall
+        return self.strengths[0]
 
 
 def describe_intruder(threat: Threat, *, decoys: bool, rotation: Schedule | None = None) -> Intruder:

@@ -12,11 +12,10 @@ import numpy as np
 from feint.errors import InputError
 from feint.model.attacker import Attacker
 from feint.model.plan import Tuning
-from feint.plan.assessing import Defence
+from feint.plan.assessing import Defence, risk_table
 from feint.plan.board import Board
 from feint.plan.intruder import Intruder
 from feint.routes.game import Floats, Mask
-from feint.routes.reply import best_reply
 from feint.text import number
 
 DEFAULT_MAX_RISK_RATIO = 1.1
@@ -44,17 +43,10 @@ def tune(
     game = board.game
     attraction = np.array([attacker.attraction(board.site.nodes[at].services) for at in game.targets])
 
-    def risks(defence: Defence) -> Floats:
-        """For each threat, for each target."""
-        strengths = (packets * intruder.recall for packets in intruder.packets.values())
-        return np.array(
-            [best_reply(game, defence.node_weights(board, s, intruder.alarm)).risks for s in strengths]
-        )
-
     def drawn(table: Floats) -> float:
         return float((table * attraction)[:, coverable].max(axis=1, initial=0).sum())
 
-    untuned = tuned = risks(plain)
+    untuned = tuned = risk_table(board, intruder, plain)
     limit = checked_limit(max_risk, untuned[0].max())
     allowed = untuned[:, coverable].max(axis=1, initial=0) * (limit / max(untuned[0].max(), 1e-300))
     best, low, high = plain, attraction.min() / attraction.max(), 1.0
@@ -64,7 +56,7 @@ def tune(
             break
         values = game.values * np.maximum(attraction / attraction.max(), floor)
         defence = defend(replace(board, game=replace(game, values=values)))
-        table = risks(defence)
+        table = risk_table(board, intruder, defence)
         if table[0].max() <= limit and (table[:, coverable].max(axis=1, initial=0) <= allowed).all():
             high = floor
             if drawn(table) < drawn(tuned):

@@ -4,9 +4,17 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
 
-from feint.model.plan import Assessment, Plan
+from feint.model.plan import ON_RISK, ON_THE_SUM, Assessment, Plan
 from feint.model.site import Site
 from feint.text import count, duration, listing, number, percent
+
+_ASSUMED = {
+    "packets": "the intruder's packets",
+    "recall": "the recall",
+    "load": "the switches' loads",
+    "convincing": "how convincing a decoy is",
+    "freshness": "how fresh the decoys are",
+}
 
 
 class Answer:
@@ -71,7 +79,12 @@ class Answer:
             bound = self.plan.coverable_lower_bound if self.plan else 0
         if not self.plan or self.focus in result.remedies:
             return risk
-        scope = "plan within this budget" if self.plan.bound_on == "risk" else "sampling beside these decoys"
+        if self.plan.bound_on == ON_THE_SUM and self.plan.spending:
+            both = f"The two intruders' risks add up to {number(self.plan.spending.risk_sum)}"
+            least = number(self.plan.coverable_lower_bound)
+            rest = f" That leaves out {self.labels(result.uncoverable)}." if result.uncoverable else ""
+            return f"{both}, and no plan within this budget gets below {least}.{rest}"
+        scope = "plan within this budget" if self.plan.bound_on == ON_RISK else "sampling beside these decoys"
         return f"{risk} No {scope} gets below {number(bound)}."
 
     def quiet(self) -> str | None:
@@ -96,7 +109,9 @@ class Answer:
             parts.append(
                 f"{count(sum(result.decoys.values()), 'decoy')} in {count(len(result.decoys), 'segment')}"
             )
-        return " and ".join(parts) or "no sampling and no decoys"
+        if result.trapped_events:
+            parts.append(f"traps on {count(len(result.trapped_events), 'host')}")
+        return listing(parts) or "no sampling and no decoys"
 
     def more_decoys(self) -> str | None:
         if not self.plan or not self.plan.decoy_curve:
@@ -137,8 +152,41 @@ class Answer:
             f"allowed: {number(tuning.max_risk)})."
         )
 
+    def next_step(self) -> str | None:
+        spending = self.plan.spending if self.plan else None
+        if spending is None:
+            return None
+        if spending.next_step is None:
+            return (
+                f"Another {number(spending.step)} of budget was not found to help on any one kind of control."
+            )
+        then = spending.kinds[spending.next_step].with_a_step_more
+        return (
+            f"The next {number(spending.step)} of budget should go to {spending.next_step}: "
+            f"{number(spending.risk_sum)} would fall to {number(then)}."
+        )
+
+    def weakest_assumption(self) -> str | None:
+        rises = self.plan.sensitivity if self.plan else {}
+        if not any(rise > 0 for rise in rises.values()):
+            return None
+        most = max(rises.values())
+        names = listing([_ASSUMED[name] for name, rise in rises.items() if rise == most])
+        effect = f"a quarter worse adds {number(most)} to the sum of the risks"
+        return f"Of the assumed numbers, the answer depends most on {names}: {effect}."
+
+    def room_to_improve(self) -> float:
+        """The share of what was minimised that a better plan might still remove."""
+        assert self.plan
+        reached = self.plan.spending.risk_sum if self.plan.spending else self.exposure.risk
+        return round(1 - self.plan.coverable_lower_bound / reached, 6) if reached else 0.0
+
     def advice(self) -> list[str]:
-        return [line for line in (self.quiet(), self.more_decoys(), self.rotation(), self.tuning()) if line]
+        return [
+            line
+            for line in (self.quiet(), self.more_decoys(), self.next_step(), self.rotation(), self.tuning())
+            if line
+        ]
 
     def warnings(self, most: int) -> list[str]:
         result = self.result
@@ -176,3 +224,6 @@ class Answer:
         hosts = self.site.segments() if self.result.decoys else {}
         decoys = sorted(self.result.decoys.items(), key=lambda item: -item[1])
         return [(segment, amount, len(hosts[segment])) for segment, amount in decoys]
+
+    def trapped_hosts(self) -> list[tuple[str, str]]:
+        return [(self.label(host), number(events)) for host, events in self.result.trapped_events.items()]

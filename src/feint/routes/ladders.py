@@ -15,7 +15,7 @@ class Ladders:
     A `divisible` control may also stand anywhere between its first two rungs.
     """
 
-    control_of: Indices  # For each node, its control, or -1.
+    control_of: Indices  # For each node, a row of its controls, padded with -1.
     weights: list[Floats]
     costs: list[Floats]
     divisible: Mask
@@ -23,12 +23,13 @@ class Ladders:
     budgets: Floats
 
     def node_weights(self, bought: Floats) -> Floats:
-        return np.append(bought, 0.0)[self.control_of]
+        return np.append(bought, 0.0)[self.control_of].sum(axis=1)
 
     def beside(self, other: "Ladders") -> "Ladders":
-        """Both sets, this one first. They share no node."""
+        """Both sets, this one first."""
+        renumbered = np.where(other.control_of >= 0, other.control_of + len(self.weights), -1)
         return Ladders(
-            np.where(other.control_of >= 0, other.control_of + len(self.weights), self.control_of),
+            np.hstack([self.control_of, renumbered]),
             self.weights + other.weights,
             self.costs + other.costs,
             np.concatenate([self.divisible, other.divisible]),
@@ -41,8 +42,8 @@ def node_ladders(
     size: int, nodes: Indices, weights: list[Floats], prices: Floats, divisible: Mask, budget: float
 ) -> Ladders:
     """One control for each of `nodes`, whose cost is its price times its weight."""
-    control_of = np.full(size, -1)
-    control_of[nodes] = np.arange(len(nodes))
+    control_of = np.full((size, 1), -1)
+    control_of[nodes, 0] = np.arange(len(nodes))
     costs = [price * rungs for price, rungs in zip(prices, weights, strict=True)]
     return Ladders(control_of, weights, costs, divisible, np.zeros(len(nodes), np.intp), np.array([budget]))
 
@@ -58,7 +59,9 @@ def whole_ladders(controls: WholeControls, budget: float) -> Ladders:
     costs = [rungs[within(rungs, budget)] for rungs in costs]
     weights = [np.minimum(w[: len(c)], CERTAIN) for w, c in zip(controls.weights, costs, strict=True)]
     nothing = np.zeros(len(costs), np.intp)
-    return Ladders(controls.control_of, weights, costs, nothing.astype(bool), nothing, np.array([budget]))
+    return Ladders(
+        controls.control_of[:, None], weights, costs, nothing.astype(bool), nothing, np.array([budget])
+    )
 
 
 def within(cost: Floats | float, budget: float) -> Mask:

@@ -23,14 +23,21 @@ _REPLIES_PER_ROUND = 20
 
 
 class Program:
-    """It keeps the routes that it has met from one question to the next."""
+    """It keeps the routes that it has met from one question to the next.
 
-    def __init__(self, game: RouteGame, ladders: Ladders, fixed: Floats, clock: Clock) -> None:
+    To face several threats at once, give a row of `scales` and of demands for each: its controls' weights
+    are multiplied by its scales.
+    """
+
+    def __init__(
+        self, game: RouteGame, ladders: Ladders, fixed: Floats, clock: Clock, scales: Floats | None = None
+    ) -> None:
         self.game, self.ladders, self.fixed, self.clock = game, ladders, fixed, clock
+        self.scales = np.ones((1, len(ladders.weights))) if scales is None else scales
         self.solves = 0
-        self._rows: dict[tuple[int, ...], int] = {}  # The controls along a route, sorted.
-        self._uses: dict[tuple[int, int], float] = {}  # (row, target): the least fixed weight along it.
-        self._cells: list[tuple[int, int, int]] = []
+        self._rows: dict[tuple[int, ...], int] = {}  # A threat, then the controls along a route, sorted.
+        self._uses: dict[tuple[int, int], float] = {}  # (row, demand): the least fixed weight along it.
+        self._cells: list[tuple[int, int, float]] = []
 
     @property
     def in_play(self) -> int:
@@ -45,6 +52,7 @@ class Program:
 
         It runs the integer program at most `solves` times, each giving up after `branches`.
         """
+        demands = np.atleast_2d(demands)
         ladders, last_solve = self.ladders, self.solves + solves
         is_linear = ladders.divisible.all() and all(len(rungs) <= 2 for rungs in ladders.weights)
         bought, whole = np.zeros(len(ladders.weights)), False
@@ -66,15 +74,16 @@ class Program:
                 return answer
             bought = np.zeros(len(bought))
             bought[question.used] = answer
-            if not self._add_light_routes(bought, demands):
+            added = [self._add_light_routes(threat, bought, row) for threat, row in enumerate(demands)]
+            if not any(added):
                 if whole or is_linear:
                     return bought
                 whole = True
         return Refusal.UNDECIDED
 
-    def _add_light_routes(self, bought: Floats, demands: Floats) -> bool:
+    def _add_light_routes(self, threat: int, bought: Floats, demands: Floats) -> bool:
         """Add routes that fall short. Weighing each down before asking again makes the next ones differ."""
-        weights, added = bought.copy(), False
+        weights, added = bought * self.scales[threat], False
         for _ in range(_REPLIES_PER_ROUND):
             reply = best_reply(self.game, self.fixed + self.ladders.node_weights(weights))
             shortfalls = demands - reply.weights
@@ -86,16 +95,20 @@ class Program:
                 route = reply.route(target)
                 controls = self.ladders.control_of[route]
                 controls = np.sort(controls[controls >= 0])
-                added |= self._add(tuple(controls.tolist()), target, float(self.fixed[route].sum()))
+                demand = threat * len(demands) + target
+                added |= self._add(threat, controls.tolist(), demand, float(self.fixed[route].sum()))
                 raised[controls] = np.maximum(raised[controls], shortfalls[target] / max(len(controls), 1))
             weights += raised
         return added
 
-    def _add(self, controls: tuple[int, ...], target: int, fixed: float) -> bool:
-        if controls not in self._rows:
-            self._cells += [(len(self._rows), *cell) for cell in Counter(controls).items()]
-            self._rows[controls] = len(self._rows)
-        use = (self._rows[controls], target)
+    def _add(self, threat: int, controls: list[int], demand: int, fixed: float) -> bool:
+        key, row = (threat, *controls), len(self._rows)
+        if key not in self._rows:
+            self._cells += [
+                (row, c, times * self.scales[threat, c]) for c, times in Counter(controls).items()
+            ]
+            self._rows[key] = row
+        use = (self._rows[key], demand)
         is_new = fixed < self._uses.get(use, np.inf)
         if is_new:
             self._uses[use] = fixed
@@ -103,11 +116,12 @@ class Program:
 
     def _question(self, demands: Floats) -> Question:
         needs, enough = np.zeros(len(self._rows)), np.zeros(len(self.ladders.weights))
-        row, target = np.array(list(self._uses), np.intp).reshape(-1, 2).T
-        np.maximum.at(needs, row, demands[target] - np.fromiter(self._uses.values(), float))
-        row, control, times = np.array(self._cells, np.intp).reshape(-1, 3).T
+        row, demand = np.array(list(self._uses), np.intp).reshape(-1, 2).T
+        np.maximum.at(needs, row, demands.ravel()[demand] - np.fromiter(self._uses.values(), float))
+        cells = np.array(self._cells).reshape(-1, 3)
+        (row, control), times = cells[:, :2].astype(np.intp).T, cells[:, 2]
         np.maximum.at(enough, control, needs[row] / times)
         live = needs > _SLACK
-        routes = csr_array((times.astype(float), (row, control)), shape=(len(needs), len(enough)))[live]
+        routes = csr_array((times, (row, control)), shape=(len(needs), len(enough)))[live]
         used = np.unique(routes.indices).astype(np.intp)
         return Question(self.ladders, used, enough[used], routes[:, used], needs[live])

@@ -19,24 +19,25 @@ _MOST_SWAPS = 2500
 def swap_search(question: Question, start: Floats) -> Floats | None:
     """Each used control's weight, or None if it found none that serve.
 
-    The whole controls must have one budget to themselves. Divisible ones, paid for by a second budget, keep
-    their proportions in `start`, and grow to use it all.
+    Divisible controls keep their weights in `start`; with a budget of their own, they grow to use it all.
     """
-    ladders, rungs, bought = question.ladders, question.rungs(), start.copy()
-    held = ladders.divisible[question.used]
-    purses = np.unique(ladders.purse_of[question.used[~held]])
-    if len(purses) != 1 or purses[0] in ladders.purse_of[question.used[held]]:
+    ladders, used, bought = question.ladders, question.used, start.copy()
+    held = ladders.divisible[used]
+    purses = np.unique(ladders.purse_of[used[~held]])
+    if len(purses) != 1 or any(len(ladders.weights[control]) > 2 for control in used[held]):
         return None
-    if any(len(ladders.weights[control]) > 2 for control in question.used[held]):
-        return None
-    weights = [w for w, is_held in zip(rungs, held, strict=True) if not is_held]
-    costs = [ladders.costs[c][: len(w)] for c, w in zip(question.used[~held], weights, strict=True)]
+    budget = ladders.budgets[purses[0]]
     if held.any():
-        tops = np.array([(ladders.weights[c][-1], ladders.costs[c][-1]) for c in question.used[held]])
-        share = (start[held] / tops[:, 0] * tops[:, 1]).sum() / ladders.budgets[1 - purses[0]]
-        bought[held] = np.minimum(start[held] / (share or 1), tops[:, 0])
+        caps, costs_at_cap = np.array([(ladders.weights[c][-1], ladders.costs[c][-1]) for c in used[held]]).T
+        spent, purse = (start[held] / caps) @ costs_at_cap, ladders.purse_of[used[held][0]]
+        if purse == purses[0]:
+            budget -= spent
+        elif spent:
+            bought[held] = np.minimum(start[held] * ladders.budgets[purse] / spent, caps)
+    weights = [w for w, is_held in zip(question.rungs(), held, strict=True) if not is_held]
+    costs = [ladders.costs[c][: len(w)] for c, w in zip(used[~held], weights, strict=True)]
     needs = question.needs - question.routes @ (bought * held)
-    found = _swap(weights, costs, question.routes[:, ~held], needs, ladders.budgets[purses[0]], start[~held])
+    found = _swap(weights, costs, question.routes[:, ~held], needs, max(budget, 0), start[~held])
     if found is None:
         return None
     bought[~held] = found

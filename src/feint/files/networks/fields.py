@@ -115,7 +115,7 @@ def _services(given: object) -> tuple[Service, ...]:
 
 
 READERS: dict[str, Callable[[Any], Any]] = {
-    **dict.fromkeys(("id", "name", "segment", "address", "os", "bridge"), text),
+    **dict.fromkeys(("id", "name", "segment", "address", "os", "bridge", "traps"), text),
     **dict.fromkeys(("entry", "can_sample", "powers_of_two", "camouflage", "exposed", "assumed"), _flag),
     "kind": _kind,
     "services": _services,

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from feint.errors import InputError, did_you_mean
 from feint.files.networks.documents import line_of, place_in
@@ -70,6 +71,8 @@ def _part(document: dict[str, Any], text: str, path: Path) -> Part:
         return line_of(text, (0, section, index))
 
     nodes = _nodes(_list(document, "nodes"), line_of_item)
+    # A trap plan's path is relative to the site file, and must still hold once sites are merged.
+    nodes = [replace(n, traps=str((path.parent / n.traps).resolve())) if n.traps else n for n in nodes]
     isolated = _list(document, "isolated")
     for index, segment in enumerate(isolated):
         if not isinstance(segment, str):

@@ -1,0 +1,109 @@
+"""One budget shared among sampling, decoys and traps, for the least sum of the threats' risks."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from feint.model.plan import Purchase, Spending
+from feint.plan.assessing import Defence
+from feint.plan.market import Market
+from feint.routes.game import Floats
+from feint.routes.ladders import within
+from feint.routes.program import Program
+from feint.routes.search import FEW_CONTROLS, Effort
+from feint.routes.summing import SumSearch
+from feint.routes.whole import DEFAULT_GAP
+
+_TO_THE_GAP = Effort(branches=2_000, solves=200)
+
+
+class Sharing:
+    def __init__(self, market: Market) -> None:
+        self.market, self.best = market, market.bare()
+        self.sums = market.sums(self.best)
+        self._tried: set[bytes] = set()
+
+    def search(self) -> tuple[float, float]:
+        """Improve `best`, and return bounds on its two `sums`."""
+        market = self.market
+        if not market.coverable.any() or not market.total:
+            return self.sums
+        self._try_fixed_splits()
+        program = Program(
+            market.board.game, market.ladders, np.zeros(market.board.game.size), market.clock, market.scales()
+        )
+        bounds = [self._narrowed(program, 0.0)] * 2
+        # A target that nothing covers holds each threat's risk up, so risk taken below it does not count.
+        if floor := float(market.board.game.values[~market.coverable].max(initial=0)):
+            bounds[0] = self._narrowed(program, floor)
+        return bounds[0], bounds[1]
+
+    def _try_fixed_splits(self) -> None:
+        market = self.market
+        is_small = len(market.board.segments.names) <= FEW_CONTROLS
+        shares = np.linspace(0, 1, 11) if is_small else (0, 0.5, 0.9)
+        for decoys in sorted({market.affordable_decoys(share * market.total) for share in shares}):
+            self._offer(
+                market.bare(market.placer.place(decoys, quick=not is_small).units if decoys else None)
+            )
+
+    def _narrowed(self, program: Program, floor: float) -> float:
+        which = 0 if floor else 1
+
+        def offer(bought: Floats) -> float:
+            self._offer(self.market.whole_part(bought))
+            return self.sums[which]
+
+        search = SumSearch(program, self.market.coverable, floor, self.sums[which], offer)
+        search.narrow(DEFAULT_GAP, _TO_THE_GAP)
+        return search.proven
+
+    def _offer(self, bare: Defence) -> None:
+        """What these decoys and traps leave goes to sampling, or with none on offer to more decoys."""
+        market = self.market
+        key = b"".join(part.tobytes() for part in (bare.decoys, bare.events) if part is not None)
+        spent = sum(market.costs(bare).values())
+        if key in self._tried or not within(spent, market.total):
+            return
+        self._tried.add(key)
+        defence = market.sampled(bare, market.total - spent)
+        defence = _with_more_decoys(market, defence, market.total - sum(market.costs(defence).values()))
+        if (sums := market.sums(defence)) < self.sums:
+            self.best, self.sums = defence, sums
+
+
+def _with_more_decoys(market: Market, defence: Defence, money: float) -> Defence:
+    more = market.affordable_decoys(money)
+    if defence.decoys is None or more <= 0:
+        return defence
+    return replace(defence, decoys=market.placer.top_up(defence.decoys, int(defence.decoys.sum()) + more))
+
+
+def spending(market: Market, defence: Defence) -> Spending:
+    """What each kind buys, and what one more step of each would. A step is a decoy's price, or 5% if more."""
+    costs, now = market.costs(defence), market.sums(defence)[1]
+    step = max(market.budget.decoy_price or 0, 0.05 * market.total)
+    bare = replace(defence, rates=market.board.samplers.even(0))
+    without = {
+        "sampling": bare,
+        "decoys": replace(defence, decoys=None),
+        "traps": replace(defence, events=None),
+    }
+    more = {
+        "sampling": lambda: market.sampled(bare, costs["sampling"] + step),
+        "decoys": lambda: _with_more_decoys(market, defence, step),
+        "traps": lambda: _with_more_traps(market, defence, step),
+    }
+    kinds = {
+        kind: Purchase(cost, market.sums(without[kind])[1], min(now, market.sums(more[kind]())[1]))
+        for kind, cost in costs.items()
+    }
+    best = min(kinds, key=lambda kind: kinds[kind].with_a_step_more)
+    return Spending(market.budget, now, kinds, step, best if kinds[best].with_a_step_more < now else None)
+
+
+def _with_more_traps(market: Market, defence: Defence, money: float) -> Defence:
+    """All of it on the one host where it helps most."""
+    assert defence.events is not None and market.budget.event_price
+    extra = np.eye(len(defence.events)) * money / market.budget.event_price
+    return min((defence, *(replace(defence, events=defence.events + row) for row in extra)), key=market.sums)
