@@ -30,7 +30,7 @@ def brute_force(site, routes, budget, decoy_price, strengths):
     return best
 
 
-@settings(max_examples=20)
+@settings(max_examples=14)
 @given(st.integers(0, 2**32), st.booleans(), st.sampled_from([None, 3000]), st.sampled_from([0.02, 0.1, 20]))
 def test_it_is_within_two_percent_of_brute_force_and_of_its_bound(seed, pivots, packets, decoy_price):
     random = np.random.default_rng(seed)

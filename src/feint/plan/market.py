@@ -14,6 +14,7 @@ from feint.routes.goal import Clock
 from feint.routes.ladders import Ladders, node_ladders, real_ladders, whole_ladders
 from feint.routes.reply import best_reply
 from feint.routes.whole import Placer
+from feint.sampling.rates import real_rates
 from feint.sampling.solving import best_sampling
 
 
@@ -81,7 +82,10 @@ class Market:
                 board.game, board.samplers, strength, fixed, money / price, self.clock
             ).rates
             plans.append(replace(bare, rates=rates))
-            if self.intruder.strengths[-1] / rates.min() < 0.02:  # So little can barely touch the quiet one.
+            all_spent = board.samplers.cost(rates) * price > 0.9 * money
+            if (
+                all_spent and self.intruder.strengths[-1] / rates.min() < 0.02
+            ):  # Too little for the quiet one.
                 break
         return min(plans, key=self.sums)
 
@@ -117,3 +121,12 @@ class Market:
         return self.bare(
             decoys, np.array([e[np.searchsorted(w, got * (1 - 1e-9))] for e, w, got in settings])
         )
+
+    def as_bought(self, bought: Floats) -> Defence:
+        """All the weights of `ladders` as a plan, with its sampling grown to use what the rest leaves."""
+        bare, samplers, price = self.whole_part(bought), self.board.samplers, self.budget.sample_price
+        money = self.total - sum(self.costs(bare).values())
+        if not price or money <= 0 or not bought[self.ladders.divisible].any():
+            return bare
+        real = real_rates(bought[self.ladders.divisible], self.intruder.strength)
+        return replace(bare, rates=samplers.slower(real * samplers.cost(real) * price / money))

@@ -52,6 +52,7 @@ class Sharing:
 
         def offer(bought: Floats) -> float:
             self._offer(self.market.whole_part(bought))
+            self._keep_if_better(self.market.as_bought(bought))
             return self.sums[which]
 
         search = SumSearch(program, self.market.coverable, floor, self.sums[which], offer)
@@ -67,8 +68,12 @@ class Sharing:
             return
         self._tried.add(key)
         defence = market.sampled(bare, market.total - spent)
-        defence = _with_more_decoys(market, defence, market.total - sum(market.costs(defence).values()))
-        if (sums := market.sums(defence)) < self.sums:
+        left = market.total - sum(market.costs(defence).values())
+        self._keep_if_better(_with_more_decoys(market, defence, left))
+
+    def _keep_if_better(self, defence: Defence) -> None:
+        fits = within(sum(self.market.costs(defence).values()), self.market.total)
+        if fits and (sums := self.market.sums(defence)) < self.sums:
             self.best, self.sums = defence, sums
 
 
