@@ -82,12 +82,20 @@ def test_the_forecast_never_looks_ahead(folder):
     assert np.array_equal(start, learned.judge(detector, flows).next_period[: len(start)])
 
 
+def test_a_model_that_never_saw_a_quiet_period_expects_quiet_to_last(tmp_path):
+    table = labelled_table(1).drop(CONTEXT).sample(fraction=1, shuffle=True, seed=0)
+    detector = learned.train(read_flows(write_table(table, tmp_path / "shuffled.csv")), "trees")
+    quiet = read_flows(write_table(table.filter(dst_port=443, label="BENIGN"), tmp_path / "quiet.csv"))
+    assert learned.judge(detector, quiet).next_period.max() < 0.2
+
+
 def test_a_model_refuses_what_it_cannot_judge(folder, tmp_path):
     capture = write_capture(SCANS["SYN scan"](Scene()).packets, tmp_path / "scan.pcap")
-    lacking = write_table(labelled_table(2).drop("duration"), tmp_path / "lacking.csv")
+    lacking = write_table(labelled_table(2).head(300).drop("duration"), tmp_path / "lacking.csv")
     for arguments, cause in (
         ([capture], "measures differently"),
         ([lacking], "lacking.csv: the model needs features that are not here: duration_us"),
+        ([folder / "test.csv", lacking], "not here: duration_us"),
         ([folder / "test.csv", "--sampling-rate", 100], "sampling has destroyed"),
     ):
         result = feint("detect", *arguments, "--model", folder / "model")

@@ -11,6 +11,7 @@ from feint.model.detector import Array, Forecaster
 PERIOD_S, PERIOD_ROWS = 60.0, 100.0
 _MEMORIES = (3.0, 15.0)  # In periods.
 _RIDGE = 1.0
+_PRIOR = (-2.5, 4.0)  # Of the first two signals: where the labels teach nothing, little changes.
 _LONGEST_SILENCE = 15  # Periods. After more, the record has a hole: a missing hour is not a quiet one.
 
 
@@ -80,9 +81,10 @@ def fit_coefficients(inputs: Array, outcomes: Array) -> tuple[float, ...]:
     """Ridge logistic regression by Newton's method, on the periods whose outcome is known."""
     inputs, outcomes = inputs[outcomes >= 0], outcomes[outcomes >= 0]
     coefficients, ridge = np.zeros(inputs.shape[1]), _RIDGE * np.eye(inputs.shape[1])
+    prior = np.pad(_PRIOR, (0, inputs.shape[1] - len(_PRIOR)))
     for _ in range(25):
         chances = _logistic(inputs @ coefficients)
-        slope = inputs.T @ (chances - outcomes) + ridge @ coefficients
+        slope = inputs.T @ (chances - outcomes) + ridge @ (coefficients - prior)
         coefficients -= np.linalg.solve((inputs.T * (chances * (1 - chances))) @ inputs + ridge, slope)
     return tuple(coefficients.tolist())
 

@@ -88,11 +88,15 @@ def _meter(flows: Flows) -> str:
 
 
 def _present(table: pl.DataFrame, names: tuple[str, ...]) -> tuple[str, ...]:
-    """The columns that every row's source has. A rate over no time is null in any source."""
+    """The columns that every file has, going by their empty cells.
+
+    A rate over no time is empty in any file, and so are Zeek's figures for a failed connection.
+    """
+    most_empty = table.height if "zeek" in table["meter"] else min(5 + table.height // 100, table.height - 1)
     return tuple(
         name
         for name in names
-        if name in table.columns and (name.endswith("_per_s") or table[name].null_count() < table.height / 2)
+        if name in table.columns and (name.endswith("_per_s") or table[name].null_count() <= most_empty)
     )
 
 
