@@ -11,6 +11,7 @@ from feint.intent.predicting import Predictor, counted_policy
 from feint.intent.soft import Dynamics, reward_gradient, soft_policy, visits
 from feint.intent.worlds import Visits, plain
 from feint.model.actions import Attack
+from feint.papers import intent as paper
 from feint.papers.intent import CHANGED, LOGGED, Study
 
 FORMS = ["linear", "network", "what-if"]
@@ -108,3 +109,10 @@ def test_a_habit_of_three_tries_is_learned_where_a_markov_chain_cannot(form):
     assert scores["irl"] > -0.05
     assert predictor.after((LOOK, STRIKE, STRIKE, STRIKE))["leave"] > 0.9
     assert predictor.after_each_action()["exploit"]["leave"] == pytest.approx(1 / 3, abs=0.03)
+
+
+def test_without_jax_the_reproduction_still_learns_the_reward(monkeypatch):
+    monkeypatch.setattr(paper, "find_spec", lambda name: None)
+    found = paper.reproduce(quick=True, data=None, seed=0)
+    assert [claim.holds for claim in found.claims] == [True, True]
+    assert "jax" in found.left_out[0]

@@ -1,7 +1,7 @@
 """The deception paper's proposal, end to end: from a planted reward to a defender that exploits it."""
 
-import importlib.util
 from collections.abc import Mapping
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -63,7 +63,7 @@ def reproduce(quick: bool, data: Path | None, seed: int) -> Reproduction:
     study = Study(SESSIONS, seed)
     gaps = {"none": study.gaps()} | {name: study.gaps(results) for name, results in CHANGED.items()}
     claims, tables, left_out = _learning_claims(gaps), [_weights(study), _gaps_table(gaps)], []
-    if importlib.util.find_spec("jax"):
+    if find_spec("jax"):
         from feint.papers.intent_defenders import compare_defenders
 
         claim, table = compare_defenders(CAREFUL, study.reward, quick, seed)

@@ -18,7 +18,7 @@ from feint.rl.cache import keep_compiled_code
 from feint.sim.terms import Lead
 
 SEEDS, QUICK_SEEDS = 5, 3
-STEPS, QUICK_STEPS = 6_000_000, 1_500_000
+STEPS, QUICK_STEPS = 4_000_000, 1_500_000
 TEST_SESSIONS = 20_000
 _AT_RANDOM = (((1 / len(Attack),) * len(Attack),) * len(Lead),) * 2
 _LEARNED, _RANDOM = "the learned reward", "a random attacker"
