@@ -33,9 +33,9 @@ class InputError(FeintError):
         return ": ".join(str(part) for part in (self.source, self.place, self.cause) if part is not None)
 
 
-def require_extra(extra: str, job: str) -> None:
-    """Refuse `job` in one line unless the extra, which is named for its main library, is installed."""
-    if importlib.util.find_spec(extra) is None:
+def require_extra(extra: str, job: str, module: str | None = None) -> None:
+    """Refuse `job` in one line unless the extra is installed. `module` is its library, if named otherwise."""
+    if importlib.util.find_spec(module or extra) is None:
         raise InputError(f'{job} needs the "{extra}" extra: in Feint\'s folder, run pip install ".[{extra}]"')
 
 

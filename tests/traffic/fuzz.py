@@ -17,7 +17,7 @@ import pytest
 from feint.errors import InputError
 from feint.files.traffic import writer
 from feint.files.traffic.capture import frames
-from feint.files.traffic.described import DescribedTraffic
+from feint.files.traffic.described import DescribedTraffic, dissected
 from feint.files.traffic.ledger import Ledger
 from feint.files.traffic.meter import table
 from feint.files.traffic.meter.metering import Meter
@@ -112,7 +112,8 @@ def fuzz_exports(chance):
     capture = made.pcap(made.exported(*datagrams), snap=chance.choice([65535, 65535, 200]))
     ledger = Ledger()
     traffic = DescribedTraffic(ledger, 1, 0, True, 1)
-    for flows in [*traffic.read(io.BufferedReader(io.BytesIO(capture)), Path("fuzz")), *traffic.finish()]:
+    stretches = dissected(io.BufferedReader(io.BytesIO(capture)), Path("fuzz"), ledger)
+    for flows in [*(flows for stretch in stretches for flows in traffic.add(stretch)), *traffic.finish()]:
         assert (flows.table["sampling_rate"] >= 1).all()
     assert ledger.used
 

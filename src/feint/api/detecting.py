@@ -1,7 +1,7 @@
 """From traffic to incidents, and what can be measured of the rules that find them."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -22,7 +22,8 @@ from feint.files.traffic import read_flows
 from feint.files.verdict_file import verdicts_csv
 from feint.model.detection import Detection
 from feint.model.flows import Flows
-from feint.model.thresholds import MeasuredRecall, Thresholds
+from feint.model.thresholds import MeasuredRecall, Thinning, Thresholds
+from feint.parallel import Cluster, map_in_order
 from feint.text import count
 
 RECALL_RATES = (10, 30, 100, 300, 1_000)
@@ -40,17 +41,19 @@ def detect(
     allow_files: Sources = (),
     thresholds: Thresholds | PathLike | None = None,
     sampling_rate: int = 1,
+    cluster: Cluster = None,
 ) -> Detection:
     """Find floods and scans in captures, flow logs, flow tables and sampled exports.
 
     The rules need no training; `thresholds` from `calibrate` fit them to a network. A `model` from
     `train_detector` gives each flow its class, and adds its alerts to theirs. `output` gets a CSV row
     for each flow, and `report` a page. `sampling_rate` is the N of "1 in N" where the input states none.
+    With `cluster`, workers parse the files.
     """
     allow_list, fitted = read_allow_list(allow, allow_files), _read_thresholds(thresholds)
     factors, detector = fitted.factors if fitted else {}, None if model is None else read_detector(model)
     flows, name = read_traffic(
-        traffic, sampling_rate, features=detector is not None, outputs=(output, report)
+        traffic, sampling_rate, features=detector is not None, outputs=(output, report), cluster=cluster
     )
     with naming(name):
         judged = (
@@ -124,30 +127,46 @@ def measure_recall(
     trials: int = 100,
     thresholds: Thresholds | PathLike | None = None,
     seed: int = 0,
-    progress: Callable[[Path], None] = lambda capture: None,
+    cluster: Cluster = None,
+    progress: Callable[[Thinning], None] = lambda thinning: None,
 ) -> MeasuredRecall:
     """Thin each capture packet by packet to 1 in each of `rates`, and count the trials that still alert.
 
     The result holds the largest per-packet recall that overstates none of those chances, for `plan`.
+    With `cluster`, each capture and rate is a task.
     """
     from feint.detect import recall
 
     if trials < 1 or not rates or min(rates) < 1:
         raise InputError("the trials and every rate must be whole numbers from 1")
-    fitted, captures, thinnings = _read_thresholds(thresholds), expand(attack_captures), []
+    fitted, captures = _read_thresholds(thresholds), expand(attack_captures)
     refuse_to_overwrite(captures, (output,))
 
-    def thin(capture: Path, rate: int, trial: int) -> Flows:
-        return read_flows(capture, keep_one_in=rate, seed=seed * trials + trial, features=False)
-
-    for capture in captures:
-        progress(capture)
-        name = capture.name if len({c.name for c in captures}) == len(captures) else str(capture)
-        factors = fitted.factors if fitted else {}
-        thinnings += recall.measure(name, partial(thin, capture), sorted(set(rates)), trials, factors)
+    short = len({capture.name for capture in captures}) == len(captures)
+    tasks = [
+        (capture.absolute(), capture.name if short else str(capture), rate)
+        for capture in captures
+        for rate in sorted(set(rates))
+    ]
+    thin = partial(_thin, trials, seed, fitted.factors if fitted else {})
+    thinnings = []
+    for thinning in map_in_order(thin, tasks, cluster):
+        thinnings.append(thinning)
+        progress(thinning)
     measured = recall.fit_recall(thinnings)
     write_files({Path(output): to_json(measured)} if output else {})
     return measured
+
+
+def _thin(trials: int, seed: int, factors: Mapping[str, float], task: tuple[Path, str, int]) -> Thinning:
+    from feint.detect import recall
+
+    capture, name, rate = task
+
+    def thin(keep_one_in: int, trial: int) -> Flows:
+        return read_flows(capture, keep_one_in=keep_one_in, seed=seed * trials + trial, features=False)
+
+    return recall.measure(name, thin, rate, trials, factors)
 
 
 def _read_thresholds(given: Thresholds | PathLike | None) -> Thresholds | None:

@@ -9,11 +9,13 @@ from feint.errors import InputError
 from feint.files.sources import PathLike, Sources
 from feint.files.traffic import read_flows, stream_flows
 from feint.files.traffic.capture import frames
-from feint.files.traffic.inputs import Inputs, is_capture
+from feint.files.traffic.compiled import Records
+from feint.files.traffic.inputs import Inputs, Opened, is_capture
 from feint.files.traffic.ledger import Ledger
 from feint.files.traffic.meter.metering import Meter, Metered
 from feint.files.traffic.packets import dissect
 from feint.files.traffic.writer import write_flows
+from feint.parallel import Cluster
 
 __all__ = ["Metering", "meter_flows", "read_flows", "stream_flows"]
 
@@ -36,12 +38,14 @@ def meter_flows(
     *,
     keep_one_in: int = 1,
     seed: int = 0,
+    cluster: Cluster = None,
     progress: Callable[[int], None] = lambda packets: None,
 ) -> Metering:
     """Write the two-way flows of pcap and pcapng captures, with CICFlowMeter's features, in fixed memory.
 
     `output` ends in .csv, .csv.gz or .parquet, and the capture `-` is standard input. `keep_one_in`
     thins the packets at random, as a sampling switch would. `progress` hears how many are read so far.
+    With `cluster`, workers unpack and dissect the captures, and the file written is the same.
     """
     ledger, path = Ledger(), Path(output)
     inputs, meter = Inputs(captures, ledger), Meter(ledger, keep_one_in, seed)
@@ -49,17 +53,18 @@ def meter_flows(
         raise InputError("is one of the captures; name another file to write", path)
 
     def batches() -> Iterator[Metered]:
-        for capture in inputs.paths:
-            with inputs.open(capture) as (head, stream):
-                if not is_capture(head):
-                    inputs.pass_over(capture, head, "a pcap or pcapng capture")
-                    continue
-                for data, found in frames(stream, capture, ledger):
-                    yield from meter.add(dissect(data, found))
-                    progress(ledger.records)
+        for packets in inputs.read(_packets, "a pcap or pcapng capture", cluster):
+            yield from meter.add(packets)
+            progress(ledger.records)
         inputs.require_some_used()
         yield from meter.finish()
 
     write_flows(batches(), path)
     tally = ledger.tally
     return Metering(tally.read, tally.used, tally.skipped, meter.flows, keep_one_in, path, ledger.notes)
+
+
+def _packets(file: Opened) -> Iterator[Records] | None:
+    if not is_capture(file.head):
+        return None
+    return (dissect(data, found) for data, found in frames(file.stream, file.path, file.ledger))

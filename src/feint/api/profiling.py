@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import get_args
 
@@ -25,6 +26,7 @@ from feint.intent.sessions import Activity, gather
 from feint.model.attacker import Attacker
 from feint.model.conduct import Conduct
 from feint.model.threat import check_number
+from feint.parallel import Cluster
 from feint.report.profile_page import profile_page
 from feint.text import count, listing
 
@@ -44,12 +46,14 @@ def profile(
     kinds: int | None = None,
     earlier: PathLike | None = None,
     seed: int = 0,
+    cluster: Cluster = None,
 ) -> Attacker:
     """Profile the intruders in Cowrie, OpenCanary, Suricata and shell-command logs, in any mix.
 
     `output` is a file for the profile, and `report` one for its page. Predictions are scored on the logs in
     `test`. `mapping` names tables of the user's own behaviours. `reward` is the form of the reward that
     predicts: "linear", "network" or "what-if". `earlier` is an older profile to recognise intruders from.
+    With `cluster`, workers parse the logs.
     """
     if reward not in _FORMS:
         hint = did_you_mean(reward, _FORMS) or f"; there are {listing(_FORMS)}"
@@ -57,10 +61,8 @@ def profile(
     check_number(kinds, "--kinds", 1, 2 * MOST_KINDS)
     before = None if earlier is None else read_attacker(earlier)
     allow = [allow] if isinstance(allow, str) else list(allow)
-    activity = read_sessions(logs, allow=allow, allow_files=allow_files, mapping=mapping)
-    unseen = (
-        read_sessions(test, allow=allow, allow_files=allow_files, mapping=mapping) if test else Activity()
-    )
+    read = partial(read_sessions, allow=allow, allow_files=allow_files, mapping=mapping, cluster=cluster)
+    activity, unseen = read(logs), read(test) if test else Activity()
     found = profile_sessions(
         activity.sessions, test=unseen.sessions, form=reward, kinds=kinds, earlier=before, seed=seed
     )
@@ -77,10 +79,15 @@ def profile(
 
 
 def read_sessions(
-    logs: Sources, *, allow: Iterable[str] = (), allow_files: Sources = (), mapping: Sources = ()
+    logs: Sources,
+    *,
+    allow: Iterable[str] = (),
+    allow_files: Sources = (),
+    mapping: Sources = (),
+    cluster: Cluster = None,
 ) -> Activity:
     """The logs as sessions of the attacker's actions, with an account of every other record."""
-    activity = _gather(logs, allow, allow_files, mapping)
+    activity = _gather(logs, allow, allow_files, mapping, cluster)
     if not activity.sessions:
         unused = activity.skipped + Counter({"in no row of the mapping": activity.unmapped.total()})
         reasons = "; ".join(f"{reason}: {amount:,}" for reason, amount in unused.items())
@@ -107,9 +114,11 @@ def conduct_of(attacker: PathLike | Attacker) -> Conduct:
     return simulated.conduct({name: weight.mean for name, weight in reward.items()})
 
 
-def _gather(logs: Sources, allow: Iterable[str], allow_files: Sources, mapping: Sources) -> Activity:
+def _gather(
+    logs: Sources, allow: Iterable[str], allow_files: Sources, mapping: Sources, cluster: Cluster = None
+) -> Activity:
     ledger, table, allowed = Ledger(), Mapping(read_rules(mapping)), read_allow_list(allow, allow_files)
-    activity = gather(read_sightings(logs, ledger), table, allowed)
+    activity = gather(read_sightings(logs, ledger, cluster), table, allowed)
     activity.skipped += ledger.skipped
     activity.notes = ledger.notes
     return activity

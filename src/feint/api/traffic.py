@@ -12,13 +12,19 @@ from feint.errors import InputError
 from feint.files.sources import PathLike, Sources
 from feint.files.traffic import stream_flows
 from feint.model.flows import Flows
+from feint.parallel import Cluster
 from feint.text import listing
 
 MOST_FLOWS = 30_000_000  # All are held in memory at once.
 
 
 def read_traffic(
-    traffic: Sources | Flows, sampling_rate: int, *, features: bool, outputs: Iterable[PathLike | None] = ()
+    traffic: Sources | Flows,
+    sampling_rate: int,
+    *,
+    features: bool,
+    outputs: Iterable[PathLike | None] = (),
+    cluster: Cluster = None,
 ) -> tuple[Flows, str | None]:
     """The flows, and what to call them in a message. None of `outputs` may be an input."""
     if sampling_rate < 1:
@@ -29,9 +35,8 @@ def read_traffic(
         sources = [traffic] if isinstance(traffic, str | os.PathLike) else list(traffic)
         refuse_to_overwrite(sources, outputs)
         name = listing([str(source) for source in sources], 3)
-        flows = Flows.join(
-            _within_limit(stream_flows(sources, features=features, unstated_rate=sampling_rate), name)
-        )
+        batches = stream_flows(sources, features=features, unstated_rate=sampling_rate, cluster=cluster)
+        flows = Flows.join(_within_limit(batches, name))
     if not len(flows):
         raise InputError("holds no flow", name)
     unstated = (pl.col("sampling_rate") == 1) & ~pl.col("meter").is_in(["sflow", "netflow"])

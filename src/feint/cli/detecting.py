@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from feint.cli.printing import AsJson, Seed, print_json, say, table, warn
+from feint.cli.printing import AsJson, Cluster, Seed, print_json, say, table, warn
 from feint.text import count, listing, number, percent
 
 app = typer.Typer()
@@ -46,6 +46,7 @@ def detect(
     allow_file: AllowFiles = None,
     thresholds: Fitted = None,
     sampling_rate: SamplingRate = 1,
+    cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> None:
     """Find floods and scans in traffic, with no training."""
@@ -61,6 +62,7 @@ def detect(
         allow_files=allow_file or (),
         thresholds=thresholds,
         sampling_rate=sampling_rate,
+        cluster=cluster,
     )
     _warn_of_losses(found.notes, found.skipped)
     if as_json:
@@ -133,6 +135,7 @@ def recall(
     trials: Annotated[int, typer.Option(min=1, max=100_000, help="At each rate.")] = 100,
     thresholds: Fitted = None,
     seed: Seed = 0,
+    cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure the chance of an alert on sampled attacks, and fit the recall for `feint plan`."""
@@ -145,7 +148,8 @@ def recall(
         trials=trials,
         thresholds=thresholds,
         seed=seed,
-        progress=lambda capture: warn(f"Thinning {capture}"),
+        cluster=cluster,
+        progress=lambda done: warn(f"Thinned {done.capture} to 1 in {done.rate:,}"),
     )
     if as_json:
         return print_json(measured)

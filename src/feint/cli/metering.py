@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from feint.cli.printing import AsJson, Seed, print_json, say, warn
+from feint.cli.printing import AsJson, Cluster, Seed, print_json, say, warn
 from feint.text import count
 
 app = typer.Typer()
@@ -33,13 +33,16 @@ def flows(
         int, typer.Option(min=1, metavar="N", help="Sample the packets at random, as a switch would.")
     ] = 1,
     seed: Seed = 0,
+    cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> None:
     """Turn captures into two-way flows with CICFlowMeter's features."""
     _start_quickly()
     from feint.api.metering import meter_flows
 
-    result = meter_flows(captures, output, keep_one_in=keep_one_in, seed=seed, progress=_progress())
+    result = meter_flows(
+        captures, output, keep_one_in=keep_one_in, seed=seed, cluster=cluster, progress=_progress()
+    )
     for note in result.notes:
         warn(note)
     if as_json:

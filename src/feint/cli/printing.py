@@ -15,6 +15,10 @@ if TYPE_CHECKING:
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same input and seed give the same result.")]
+Cluster = Annotated[
+    str | None,
+    typer.Option(metavar="ADDRESS", help="Share out the work: a Dask scheduler, or local for all cores."),
+]
 
 
 def say(line: str = "", *, bold: bool = False, indent: int = 0) -> None:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from feint.cli.printing import AsJson, Seed, print_json, say, table, warn
+from feint.cli.printing import AsJson, Cluster, Seed, print_json, say, table, warn
 from feint.errors import InputError
 from feint.text import count, listing, percent
 
@@ -52,14 +52,15 @@ def profile(
         Path | None, typer.Option(metavar="FILE", help="An older profile, to say who was seen before.")
     ] = None,
     seed: Seed = 0,
+    cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> None:
     """Learn from intruders' logs who they are, what they want and how often they come."""
     from feint.api import profiling
 
     if unmapped:
-        if output or report or test:
-            raise InputError("only lists; leave out -o, --report and --test", "--unmapped")
+        if output or report or test or cluster:
+            raise InputError("only lists; leave out -o, --report, --test and --cluster", "--unmapped")
         found = profiling.find_unmapped(
             logs, allow=allow or (), allow_files=allow_file or (), mapping=mapping or ()
         )
@@ -76,6 +77,7 @@ def profile(
         kinds=kinds,
         earlier=earlier,
         seed=seed,
+        cluster=cluster,
     )
     for note in attacker.notes:
         warn(note)

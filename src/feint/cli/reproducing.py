@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from feint.cli.printing import AsJson, Seed, print_json, say, table, warn
+from feint.cli.printing import AsJson, Cluster, Seed, print_json, say, table, warn
 from feint.papers import PAPERS
 
 if TYPE_CHECKING:
@@ -25,12 +25,15 @@ def reproduce(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A folder for report.html and claims.json.")
     ] = None,
+    cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> None:
     """Run a paper's experiments again, and say which of its claims hold."""
     from feint.papers import reproducing
 
-    result = reproducing.reproduce(name, quick=quick, data=data, seed=seed, output=output, progress=warn)
+    result = reproducing.reproduce(
+        name, quick=quick, data=data, seed=seed, output=output, cluster=cluster, progress=warn
+    )
     for paper, cause in result.skipped.items():
         warn(f"The {paper} paper was not run: {cause}")
     if as_json:

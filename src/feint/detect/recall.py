@@ -19,10 +19,10 @@ from feint.text import count, listing, number
 def measure(
     name: str,
     thin: Callable[[int, int], Flows],
-    rates: Sequence[int],
+    rate: int,
     trials: int,
     factors: Mapping[str, float],
-) -> list[Thinning]:
+) -> Thinning:
     """`thin(rate, trial)` is the capture sampled at 1 in `rate`.
 
     Its hostile packets are those sent between the pairs of addresses that alert when nothing is dropped,
@@ -36,17 +36,15 @@ def measure(
     hostile = whole.join(flagged, ["src", "dst"], how="semi") if flagged.height else whole
     packets = int(hostile.select(pl.col("fwd_packets").sum()).item())
 
-    def alerts(rate: int, trial: int) -> bool:
+    def alerts(trial: int) -> bool:
         try:
             flows = thin(rate, trial)
         except InputError:  # It was read whole, so no packet was left.
             return False
         return any(True for _ in fire_rules(contacts_of(flows.table), factors, 0))
 
-    counts = [sum(alerts(rate, trial) for trial in range(trials)) for rate in rates]
-    return [
-        Thinning(name, packets, r, trials, n, _chance(n, trials)) for r, n in zip(rates, counts, strict=True)
-    ]
+    alerted = sum(map(alerts, range(trials)))
+    return Thinning(name, packets, rate, trials, alerted, _chance(alerted, trials))
 
 
 def _chance(alerted: int, trials: int) -> Estimate:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -12,9 +13,10 @@ from feint.files.json_lines import stream_json_records
 from feint.files.lines import text_blocks, whole_lines
 from feint.files.sources import Sources
 from feint.files.traffic import eve
-from feint.files.traffic.inputs import Inputs
+from feint.files.traffic.inputs import Inputs, Opened
 from feint.files.traffic.ledger import Ledger
 from feint.model.activity import Sighting
+from feint.parallel import Cluster
 
 _FORMATS = (
     "a JSON log of Cowrie, OpenCanary, Suricata (EVE) or shell commands, nor a shell history with times"
@@ -22,27 +24,29 @@ _FORMATS = (
 _TELLING_KEY = re.compile(r'[{,]\s*\\?"(eventid|logtype|event_type|cmd|cmd_type)\\?"\s*:')
 
 
-def read_sightings(sources: Sources, ledger: Ledger) -> Iterator[Sighting]:
+def read_sightings(sources: Sources, ledger: Ledger, cluster: Cluster = None) -> Iterator[Sighting]:
     """Of logs in any mix. Each record that gives none is counted in `ledger.skipped`."""
     inputs = Inputs(sources, ledger)
     folder = os.path.commonpath([path.absolute().parent for path in inputs.paths])
-    for file, path in enumerate(inputs.paths):
-        with inputs.open(path) as (head, stream):
-            text = head.decode(json.detect_encoding(head), "replace")
-            key = (
-                "history"
-                if shell.TIMED_HISTORY.search(text)
-                else next(iter(_TELLING_KEY.findall(text)), None)
-            )
-            if key is None:
-                inputs.pass_over(path, head, _FORMATS)
-                continue
-            person = str(path.absolute().relative_to(folder)).removesuffix(".gz")
-            for found in _records(key, stream, path, ledger, file, person):
-                if isinstance(found, str):
-                    ledger.skipped[found] += 1
-                else:
-                    yield found
+    return inputs.read(partial(_sightings, Path.cwd(), folder), _FORMATS, cluster)
+
+
+def _sightings(working_folder: Path, folder: str, file: Opened) -> Iterator[Sighting] | None:
+    path, place, head, stream, ledger = file
+    text = head.decode(json.detect_encoding(head), "replace")
+    key = "history" if shell.TIMED_HISTORY.search(text) else next(iter(_TELLING_KEY.findall(text)), None)
+    if key is None:
+        return None
+    person = str((working_folder / path).relative_to(folder)).removesuffix(".gz")
+    return _counting_others(_records(key, stream, path, ledger, place, person), ledger)
+
+
+def _counting_others(records: Iterator[Sighting | str], ledger: Ledger) -> Iterator[Sighting]:
+    for found in records:
+        if isinstance(found, str):
+            ledger.skipped[found] += 1
+        else:
+            yield found
 
 
 def _records(

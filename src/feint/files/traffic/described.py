@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -25,6 +25,23 @@ _SECOND_BYTES = (0, 5, 9, 10)  # Of a version number, whose first byte is 0: sFl
 _USUAL_PORTS = (6343, 2055, 2056, 4739, 9995, 9996)
 
 
+class Dissected(NamedTuple):
+    """A stretch of a capture, which owes nothing to what came before it."""
+
+    packets: Records
+    datagrams: list[tuple[int, str, bytes, int, bool]]  # Possible exports: place, sender, bytes, time, cut.
+
+
+def dissected(stream: IO[bytes], path: Path, ledger: Ledger) -> Iterator[Dissected]:
+    for data, found in frames(stream, path, ledger):
+        packets = dissect(data, found)
+        datagrams = [
+            (place, sender, data[start:end].tobytes(), time_us, cut)
+            for sender, place, start, end, time_us, cut in _possible_exports(data, found, packets)
+        ]
+        yield Dissected(packets, datagrams)
+
+
 class DescribedTraffic:
     def __init__(
         self, ledger: Ledger, keep_one_in: int, seed: int, features: bool, unstated_rate: int
@@ -34,12 +51,12 @@ class DescribedTraffic:
         self._netflow = NetflowDecoder(ledger, unstated_rate)
         self._numbers = [name for name in NUMBERS if features or name not in STATISTICS]
 
-    def read(self, stream: IO[bytes], path: Path) -> Iterator[Flows]:
-        for data, found in frames(stream, path, self._ledger):
-            packets = dissect(data, found)
-            self._take_exports(data, found, packets)
-            yield from map(self._flows, self._meter.add(packets))
-            yield from self._exported(at_least=_BATCH_RECORDS)
+    def add(self, stretch: Dissected) -> Iterator[Flows]:
+        for place, sender, datagram, time_us, cut in stretch.datagrams:
+            if self._netflow.feed(datagram, sender, cut) or self._sflow.feed(datagram, time_us, cut):
+                stretch.packets["fate"][place] = TAKEN
+        yield from map(self._flows, self._meter.add(stretch.packets))
+        yield from self._exported(at_least=_BATCH_RECORDS)
 
     def finish(self) -> Iterator[Flows]:
         self._netflow.give_up_waiting()
@@ -54,12 +71,6 @@ class DescribedTraffic:
 
     def _exported(self, at_least: int) -> Iterator[Flows]:
         return (decoder.take() for decoder in (self._sflow, self._netflow) if decoder.waiting >= at_least)
-
-    def _take_exports(self, data: Bytes, found: Records, packets: Records) -> None:
-        for sender, place, start, end, time_us, cut in _possible_exports(data, found, packets):
-            datagram = data[start:end].tobytes()
-            if self._netflow.feed(datagram, sender, cut) or self._sflow.feed(datagram, time_us, cut):
-                packets["fate"][place] = TAKEN
 
 
 def _possible_exports(

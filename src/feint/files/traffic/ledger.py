@@ -21,6 +21,13 @@ class Ledger:
         """Only the first note on a topic is kept."""
         self._notes.setdefault(topic or text, text)
 
+    def absorb(self, later: "Ledger") -> None:
+        """Enter the whole account of a file that was read elsewhere."""
+        self.used += later.used
+        self.skipped.update(later.skipped)
+        for topic, text in later._notes.items():
+            self.note(text, topic)
+
     @property
     def notes(self) -> tuple[str, ...]:
         return tuple(self._notes.values())

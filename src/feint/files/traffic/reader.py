@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import IO, TYPE_CHECKING
 
 import polars as pl
 from msgspec.structs import replace
@@ -17,15 +18,25 @@ from feint.files.traffic import eve, zeek
 from feint.files.traffic.columns import column_name
 from feint.files.traffic.delimited import find_header, rows
 from feint.files.traffic.flow_table import PARQUET_MAGIC, parquet_rows, table_flows
-from feint.files.traffic.inputs import Inputs, is_capture
+from feint.files.traffic.inputs import Inputs, Opened, is_capture
 from feint.files.traffic.ledger import Ledger
 from feint.model.flows import STATISTICS, Flows
+from feint.parallel import Cluster
+
+if TYPE_CHECKING:
+    from feint.files.traffic.described import Dissected
 
 _FORMATS = "a capture, a flow table with a header, a Zeek conn.log or a Suricata EVE log"
 
 
 def read_flows(
-    sources: Sources, *, keep_one_in: int = 1, seed: int = 0, features: bool = True, unstated_rate: int = 1
+    sources: Sources,
+    *,
+    keep_one_in: int = 1,
+    seed: int = 0,
+    features: bool = True,
+    unstated_rate: int = 1,
+    cluster: Cluster = None,
 ) -> Flows:
     """All the traffic in captures, flow tables, flow logs and sampled exports, in any mix.
 
@@ -33,38 +44,58 @@ def read_flows(
     its other packets are metered. `keep_one_in` thins those packets at random, as a sampling switch
     would. `features=False` leaves out CICFlowMeter's statistics, which is faster and smaller.
     `unstated_rate` is the N of "1 in N" for an exporter that does not state its own.
+    With `cluster`, workers parse the files, and the result is the same.
     """
     return Flows.join(
         stream_flows(
-            sources, keep_one_in=keep_one_in, seed=seed, features=features, unstated_rate=unstated_rate
+            sources,
+            keep_one_in=keep_one_in,
+            seed=seed,
+            features=features,
+            unstated_rate=unstated_rate,
+            cluster=cluster,
         )
     )
 
 
 def stream_flows(
-    sources: Sources, *, keep_one_in: int = 1, seed: int = 0, features: bool = True, unstated_rate: int = 1
+    sources: Sources,
+    *,
+    keep_one_in: int = 1,
+    seed: int = 0,
+    features: bool = True,
+    unstated_rate: int = 1,
+    cluster: Cluster = None,
 ) -> Iterator[Flows]:
     """`read_flows` in batches, in bounded memory. A batch may have a tally or notes, and no rows."""
     ledger, captures = Ledger(), None
     inputs = Inputs(sources, ledger)
-    for path in inputs.paths:
-        with inputs.open(path) as (head, stream):
-            if is_capture(head):
-                from feint.files.traffic.described import DescribedTraffic  # Numba is slow to load.
+    for part in inputs.read(partial(_parts, keep_one_in > 1, features), _FORMATS, cluster):
+        if isinstance(part, Flows):
+            yield part
+        else:
+            from feint.files.traffic.described import DescribedTraffic
 
-                captures = captures or DescribedTraffic(ledger, keep_one_in, seed, features, unstated_rate)
-                yield from captures.read(stream, path)
-            elif (batches := _record_flows(head, stream, path, ledger)) is None:
-                inputs.pass_over(path, head, _FORMATS)
-            elif keep_one_in > 1:
-                raise InputError("only a capture can be thinned packet by packet", path)
-            else:
-                yield from batches if features else map(_without_statistics, batches)
+            captures = captures or DescribedTraffic(ledger, keep_one_in, seed, features, unstated_rate)
+            yield from captures.add(part)
     if captures:
         yield from captures.finish()
     last = ledger.flows(pl.DataFrame(schema={"src": pl.String}), "flow-table")
     inputs.require_some_used()
     yield last
+
+
+def _parts(thinned: bool, features: bool, file: Opened) -> "Iterable[Flows | Dissected] | None":
+    path, _, head, stream, ledger = file
+    if is_capture(head):
+        from feint.files.traffic.described import dissected  # Numba is slow to load.
+
+        return dissected(stream, path, ledger)
+    if (batches := _record_flows(head, stream, path, ledger)) is None:
+        return None
+    if thinned:
+        raise InputError("only a capture can be thinned packet by packet", path)
+    return batches if features else map(_without_statistics, batches)
 
 
 def _record_flows(head: bytes, stream: IO[bytes], path: Path, ledger: Ledger) -> Iterator[Flows] | None:

@@ -1,0 +1,128 @@
+"""One executor for every job: in this process, on this machine's cores, or on a Dask cluster."""
+
+import multiprocessing
+import pickle
+import re
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
+from contextlib import contextmanager
+from functools import partial
+from itertools import islice
+from typing import Any, TypeAlias, TypeVar
+
+from feint import __version__
+from feint.errors import FeintError, InputError, require_extra
+
+# A Dask scheduler's address, "local" for this machine's cores, or any executor. None is this process.
+Cluster: TypeAlias = str | Executor | None
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_ADDRESS = re.compile(r"(?:(?P<scheme>tcp|tls)://)?(?P<host>[\w.-]+|\[[\da-f:]+\]):(?P<port>\d{1,5})")
+_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|\[::1\]")
+_FIRST_WORKER_WAIT_S = 60
+
+
+def map_in_order(
+    function: Callable[[Item], Result], items: Iterable[Item], cluster: Cluster = None, ahead: int = 1_000
+) -> Iterator[Result]:
+    """`function` of each item. At most `ahead` results are in the making, or wait here for their turn.
+
+    If its worker dies, a call is made again, so it must be safe to repeat. The first error in the order
+    of the items is raised, and the work that remains is dropped.
+    """
+    if cluster is None:
+        yield from map(function, items)
+        return
+    with executor_for(cluster) as executor:
+        jobs = (pickle.dumps(partial(function, item)) for item in items)
+        futures = (executor.submit(_run, __version__, job) for job in jobs)
+        waiting: deque[Future[Result]] = deque(islice(futures, ahead))
+        try:
+            while waiting:
+                result = waiting[0].result()
+                waiting.popleft()
+                waiting.extend(islice(futures, 1))
+                yield result
+        except CancelledError as error:
+            raise FeintError("--cluster: the scheduler was lost, or it cancelled the job") from error
+        finally:
+            for future in waiting:
+                future.cancel()
+
+
+def _run(version: str, job: bytes) -> Any:
+    """The job is bytes, so that the scheduler neither loads its libraries nor searches it for keys."""
+    if version != __version__:
+        raise FeintError(f"--cluster: a worker has Feint {__version__}, and this machine has {version}")
+    return pickle.loads(job)()
+
+
+@contextmanager
+def executor_for(cluster: str | Executor) -> Iterator[Executor]:
+    """Open it once to serve several verbs. An executor that is passed in is left open."""
+    if isinstance(cluster, Executor):
+        yield cluster
+    else:
+        address = cluster.strip().lower()
+        with _processes() if address == "local" else _dask(address) as executor:
+            yield executor
+
+
+@contextmanager
+def _processes() -> Iterator[Executor]:
+    from concurrent.futures import ProcessPoolExecutor
+
+    fresh = multiprocessing.get_context("spawn")  # Polars and JAX do not survive a fork.
+    try:
+        with ProcessPoolExecutor(mp_context=fresh) as executor:
+            yield executor
+    except BrokenExecutor as error:
+        raise FeintError("--cluster local: a process died, perhaps for lack of memory") from error
+
+
+@contextmanager
+def _dask(address: str) -> Iterator[Executor]:
+    """Certificates and time limits come from Dask's own configuration."""
+    parts = _ADDRESS.fullmatch(address)
+    if parts is None or int(parts["port"]) >= 1 << 16:
+        raise InputError(f'"{address}" is neither "local" nor an address like tls://HOST:8786', "--cluster")
+    require_extra("cluster", "--cluster", module="distributed")
+    import dask.config
+    import distributed
+
+    _check_encryption(parts, dask.config.get("distributed.comm"))
+    try:
+        client = distributed.Client(
+            f"{parts['scheme'] or 'tcp'}://{parts['host']}:{parts['port']}", set_as_default=False
+        )
+    except (OSError, RuntimeError) as error:
+        raise FeintError(f"--cluster: no connection to {address}: {error.__cause__ or error}") from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_FIRST_WORKER_WAIT_S)
+        except TimeoutError as error:
+            raise FeintError(f"--cluster: no worker joined {address} in {_FIRST_WORKER_WAIT_S} s") from error
+        try:
+            yield client.get_executor(pure=False)  # Files change, so no result is used twice.
+        except distributed.KilledWorker as error:
+            raise FeintError(
+                "--cluster: one task ended several workers, perhaps for lack of memory"
+            ) from error
+
+
+def _check_encryption(address: re.Match[str], settings: dict[str, Any]) -> None:
+    """Results come back as pickles, so whoever can answer for the scheduler can run code here."""
+    if address["scheme"] == "tls":
+        tls = settings["tls"]
+        if not (tls["ca-file"] and tls["client"]["cert"]):
+            cause = "set distributed.comm.tls.ca-file and .client.cert in Dask's configuration"
+            raise InputError(f"TLS needs certificates: {cause}", "--cluster")
+    elif not _LOOPBACK.fullmatch(address["host"]) and settings["require-encryption"] is not False:
+        raise InputError(
+            "Dask runs whatever it is sent, so another machine needs a tls:// address. On a network that "
+            "only you can reach, set DASK_DISTRIBUTED__COMM__REQUIRE_ENCRYPTION=False",
+            "--cluster",
+        )
