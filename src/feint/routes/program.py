@@ -47,10 +47,13 @@ class Program:
     def route_weights(self, bought: Floats) -> Floats:
         return best_reply(self.game, self.fixed + self.ladders.node_weights(bought)).weights
 
-    def meet(self, demands: Floats, branches: int | None = None, solves: int = 10_000) -> Floats | Refusal:
+    def meet(
+        self, demands: Floats, branches: int | None = None, solves: int = 10_000, *, divisible: bool = False
+    ) -> Floats | Refusal:
         """Each control's weight. First it lets every control be divisible, which finds most routes cheaply.
 
-        It runs the integer program at most `solves` times, each giving up after `branches`.
+        It stops there if `divisible`. Else it runs the integer program at most `solves` times, each giving up
+        after `branches`.
         """
         demands = np.atleast_2d(demands)
         ladders, last_solve = self.ladders, self.solves + solves
@@ -76,7 +79,7 @@ class Program:
             bought[question.used] = answer
             added = [self._add_light_routes(threat, bought, row) for threat, row in enumerate(demands)]
             if not any(added):
-                if whole or is_linear:
+                if whole or is_linear or divisible:
                     return bought
                 whole = True
         return Refusal.UNDECIDED

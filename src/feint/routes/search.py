@@ -30,6 +30,23 @@ SWAPS_ALONE = Effort(branches=0, solves=0)
 FEW_CONTROLS = 80  # With more in play, closing the last of a gap takes longer than it is worth.
 
 
+def divisible_level(program: Program, goal: Goal, reached: float, gap: float) -> float:
+    """A level that no plan gets under, within `gap` of the linear program's. It is quick to find."""
+    proven = goal.bottom
+    while reached - proven > gap and program.clock.left_s():
+        asked = reached - _stride(goal, reached, proven)
+        answer = program.meet(goal.demands(asked), divisible=True)
+        if answer is Refusal.UNDECIDED:
+            break
+        proven, reached = (asked, reached) if answer is Refusal.IMPOSSIBLE else (proven, asked)
+    return proven
+
+
+def _stride(goal: Goal, reached: float, refused: float) -> float:
+    """Half the way; but the bottom may be very far down, so at first only twice as deep as now."""
+    return min((reached - refused) / 2, max(0.1, goal.top - reached))
+
+
 def lower_level(
     program: Program,
     goal: Goal,
@@ -46,8 +63,7 @@ def lower_level(
     found: list[Floats] = []
     refused, last_solve = proven, program.solves + effort.solves
     while reached - refused > max(gap, 1.5 * _EXACT) and program.clock.left_s():
-        stride = min((reached - refused) / 2, max(0.1, goal.top - reached))
-        asked = reached - (max(stride, 0.999 * gap) if gap else _EXACT)
+        asked = reached - (max(_stride(goal, reached, refused), 0.999 * gap) if gap else _EXACT)
         answer = program.meet(goal.demands(asked), effort.branches, last_solve - program.solves)
         if answer is Refusal.UNDECIDED and program.solves == last_solve and effort.solves:
             break

@@ -11,7 +11,15 @@ from feint.routes.goal import DEFAULT_TIME_LIMIT_S, Clock, Goal
 from feint.routes.ladders import Ladders, whole_ladders, within
 from feint.routes.program import Program
 from feint.routes.reply import CERTAIN
-from feint.routes.search import FEW_CONTROLS, SWAPS_ALONE, Effort, affordable_replies, lower_level, spend_rest
+from feint.routes.search import (
+    FEW_CONTROLS,
+    SWAPS_ALONE,
+    Effort,
+    affordable_replies,
+    divisible_level,
+    lower_level,
+    spend_rest,
+)
 
 DEFAULT_GAP = 0.02
 _TO_THE_GAP = Effort(branches=None, solves=1_000_000)
@@ -72,7 +80,8 @@ class Placer:
         program.ladders = whole_ladders(self.controls, budget)
         goal = self._goal_within(program.ladders)
         units = self.top_up(np.zeros(len(self._rungs), np.intp) if start is None else start, budget)
-        proven = goal.bottom
+        reached = goal.level(program.route_weights(self.weights(units)))
+        proven = divisible_level(program, goal, reached, 2 * DEFAULT_GAP)  # In case time runs out below.
         for effort, stage_gap in (
             (SWAPS_ALONE, gap if quick else gap / 4),
             (_TO_THE_GAP, gap),
