@@ -235,3 +235,9 @@ def test_a_plan_leans_towards_a_profile_as_far_as_the_worst_case_allows(write):
     rotated = feint("plan", site, "--decoys", 2, "--attacker", profile, "--rotation-cost", 60, "--json").json
     told = feint("plan", site, "--decoys", 2, "--attack-gap", 3600, "--rotation-cost", 60, "--json").json
     assert rotated["rotation"] == told["rotation"]
+
+
+def test_a_budget_too_small_to_buy_anything_ends_at_once(write):
+    plan = feint("plan", write(SITE), "--samples", 1e-18, "--json").json
+    assert (plan["sampling"], plan["risk"], plan["time_ran_out"]) == ({}, 100, False)
+    assert plan["lower_bound"] == pytest.approx(100)

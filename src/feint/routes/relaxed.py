@@ -16,6 +16,7 @@ from feint.routes.ladders import real_ladders
 from feint.routes.network import flow_network
 from feint.routes.program import Program
 
+_FINEST_STEP = 5e-8
 _LARGE_ARCS = 20_000  # From here on, a solve that is not by cuts takes seconds.
 
 
@@ -88,11 +89,12 @@ class Relaxation:
                 below, proven = (level, cost), level
                 if not fitting.any():
                     fitting = weights * budget / cost
-            if above[0] - proven < 1e-7 or not self.clock.left_s():
+            if above[0] - proven < 2 * _FINEST_STEP or not self.clock.left_s():
                 break
             last, level = (level, cost), _secant(last, (level, cost), budget)
             if below is None:
-                level = max(level if level < above[0] else 2 * above[0] - goal.top, proven)
+                level = level if level < above[0] else 2 * above[0] - goal.top
+                level = max(min(level, above[0] - _FINEST_STEP), proven)
             elif not proven < level < above[0]:
                 level = (proven + above[0]) / 2
         return Relaxed(fitting, proven)
