@@ -23,7 +23,7 @@ from feint.respond.rule import Layout
 from feint.respond.tuning import THOROUGH, tune
 from feint.sim.tables import tables_of
 
-EPISODES, TEST_SEED, ATTACKERS = 200_000, 1000, 6
+EPISODES, TEST_SEED, ATTACKERS = 200_000, 1000, 4
 
 
 def show(name, policy, attacker_steps=0, episodes=EPISODES):

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from feint.cli.planning import Alarm, Entries, Packets, Recall, Targets
-from feint.cli.printing import AsJson, Seed, print_assumptions, print_json, say, table, warn
+from feint.cli.printing import AsJson, Cluster, Seed, print_assumptions, print_json, say, table, warn
+from feint.errors import InputError
 from feint.text import count, percent
 
 if TYPE_CHECKING:
     from feint.model.learned import Point, Run
+    from feint.model.response import Training
 
 app = typer.Typer()
 
@@ -47,7 +49,7 @@ def train(
         int | None, typer.Option(metavar="N", help="How long to train. [default: by --algo]")
     ] = None,
     attackers: Annotated[
-        int, typer.Option(metavar="N", help="Then train against so many learned attackers; 6 is usual.")
+        int, typer.Option(metavar="N", help="Then train against so many learned attackers; 4 is usual.")
     ] = 0,
     report: Annotated[Path | None, typer.Option(metavar="FILE", help="A page with the curves.")] = None,
     plan: Plan = None,
@@ -61,28 +63,37 @@ def train(
     recall: Recall = None,
     decoy_alarm: Alarm = None,
     seed: Seed = 0,
+    seeds: Annotated[
+        int | None,
+        typer.Option(
+            min=1, max=10_000, metavar="N", help="Train so many from --seed on; -o is their folder."
+        ),
+    ] = None,
+    cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> None:
     """Train a defender in the simulator. If it is stopped, the same command resumes it."""
     from feint.api import responding
 
-    threat = _threat(entry, target, packets, recall, decoy_alarm)
-    training = responding.train(
-        scenario,
-        output=output,
-        algorithm=algo,
-        steps=steps,
-        attackers=attackers,
-        seed=seed,
-        report=report,
-        progress=_Progress(),
-        plan=plan,
-        decoys=decoys,
-        told=told,
-        attacker=attacker,
-        session_steps=session_steps,
-        **threat,
-    )
+    options = _threat(entry, target, packets, recall, decoy_alarm)
+    options |= {"output": output, "algorithm": algo, "steps": steps, "attackers": attackers, "plan": plan}
+    options |= {"decoys": decoys, "told": told, "attacker": attacker, "session_steps": session_steps}
+    if seeds is not None:
+        from feint.api.batches import train_seeds
+
+        if report:
+            raise InputError("is for one training; leave it out with --seeds", "--report")
+        trainings = train_seeds(
+            scenario,
+            range(seed, seed + seeds),
+            cluster=cluster,
+            progress=lambda done: warn(f"Trained seed {done.seed}"),
+            **options,
+        )
+        return print_json({"trainings": trainings}) if as_json else _print_seeds(trainings)
+    if cluster is not None:
+        raise InputError("one training runs on one machine; add --seeds N to train many", "--cluster")
+    training = responding.train(scenario, seed=seed, report=report, progress=_Progress(), **options)
     if as_json:
         return print_json(training)
     say(
@@ -159,6 +170,12 @@ def evaluate(
         if output
         else "To read one attack step by step, add -o DIR."
     )
+
+
+def _print_seeds(trainings: "list[Training]") -> None:
+    rows = [(one.seed, *_cells(one.curve[-1]), one.policy) for one in trainings if one.curve]
+    table(("Seed", "Steps", "Attacks that succeed", "Defender's return", "Policy"), rows, most=40)
+    say("These figures include exploration: score each policy with feint evaluate.")
 
 
 def _threat(*values: object) -> dict[str, Any]:

@@ -9,7 +9,15 @@ from feint.model.response import Evaluation, LearnedAttack, WeakestRoute
 from feint.model.scenario import Scenario
 from feint.respond.exact import best_reply
 from feint.respond.learning import train_attacker
-from feint.respond.players import Called, Learned, Player, ScriptedAttacker, always, at_random, usual_attacker
+from feint.respond.players import (
+    Called,
+    LearnedAttacker,
+    Player,
+    ScriptedAttacker,
+    always,
+    at_random,
+    usual_attacker,
+)
 from feint.respond.rule import Layout
 from feint.respond.scoring import attacker_returns, score, share_estimate
 from feint.respond.sessions import Sessions, play
@@ -44,7 +52,7 @@ class Judge:
     def attack(self, defender: Player, before: Sessions, steps: int | None = None) -> LearnedAttack:
         """`before` are the defender's sessions with the usual attacker."""
         policy, run = train_attacker(self.tables, defender, self.seed, steps)
-        after = self.play(defender, Learned(policy))
+        after = self.play(defender, LearnedAttacker(policy))
         gain = mean_estimate(attacker_returns(after) - attacker_returns(before))
         return LearnedAttack(**structs.asdict(score(after)), gain=gain, training_steps=run.curve[-1].steps)
 

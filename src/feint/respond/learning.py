@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from feint.files.policy_file import read_checkpoint, write_checkpoint
 from feint.model.learned import Checkpoint, Run
 from feint.model.scenario import Scenario
-from feint.respond.players import Learned, Player, usual_attacker
+from feint.respond.players import Learned, LearnedAttacker, Player, usual_attacker
 from feint.respond.tasks import attacking, defending
 from feint.rl.learner import Learner
 from feint.rl.policy import Policy
@@ -29,7 +29,13 @@ SETTINGS: dict[str, dict[str, Any]] = {
     "ddpg": _OFF_POLICY,
     "rr-ddpg": _OFF_POLICY | {"steps": 4_000_000},
 }
-ATTACKER_SETTINGS = _PPO | {"steps": 1_200_000, "trace_decay": 0.9, "entropy_bonus": 0.02, "hidden": (32, 32)}
+ATTACKER_SETTINGS = _PPO | {
+    "steps": 1_200_000,
+    "trace_decay": 0.9,
+    "entropy_bonus": 0.02,
+    "barrier": 0.01,
+    "hidden": (32, 32),
+}
 _LATER_ROUNDS_SHARE = 0.25  # Of the first training's steps, for each learned attacker.
 
 OnProgress = Callable[[str, Run], object]  # Called with the name of the stage.
@@ -85,7 +91,7 @@ def train_defender(
     for number in range(1, attackers + 1):
         task = attacking(tables, Learned(policy))
         pool.append(
-            Learned(stage(f"attacker {number}", task, _attacker_learner(None), 2 * number - 1).policy)
+            LearnedAttacker(stage(f"attacker {number}", task, _attacker_learner(None), 2 * number - 1).policy)
         )
         absent = attackers - number  # Stand-ins keep the task's shape, and so its compiled code.
         shares = [1 / (number + 1)] * (number + 1) + [0.0] * absent

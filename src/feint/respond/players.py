@@ -16,7 +16,7 @@ from feint.errors import InputError
 from feint.model.actions import Attack
 from feint.model.scenario import Scenario
 from feint.rl.network import forward
-from feint.rl.policy import Policy
+from feint.rl.policy import Policy, masked
 from feint.sim.terms import Lead
 from feint.sim.views import AttackerView
 
@@ -83,10 +83,33 @@ def at_random(actions: int) -> Blind:
 class Learned(Strategy):
     policy: Policy
 
+    def scores(self, observation: Array) -> Array:
+        return forward(self.policy.network, observation)
+
     def chances(self, observation: Array) -> Array:
-        return jax.nn.softmax(
-            forward(self.policy.network, observation) / jnp.maximum(self.policy.noise, 1e-9)
-        )
+        return jax.nn.softmax(self.scores(observation) / jnp.maximum(self.policy.noise, 1e-9))
+
+
+class LearnedAttacker(Learned):
+    def scores(self, observation: Array) -> Array:
+        return masked(super().scores(observation), useful_attacks(observation, self.policy.actions))
+
+
+def useful_attacks(observation: Array, actions: int) -> Array:
+    """What an attacker in training may do. One that also tries pointless actions is caught so often that it
+    learns to give up, and makes a weak defender look strong."""
+    view, yes = AttackerView.of(observation), jnp.bool(True)
+    lacks_services = view.lead[Lead.nothing] + view.lead[Lead.address] > 0
+    useful = {
+        Attack.do_nothing: yes,
+        Attack.passive_recon: yes,
+        Attack.active_recon: lacks_services,
+        Attack.vuln_search: view.lead[Lead.services] > 0,
+        Attack.explore_service: lacks_services | (view.remote > view.checked),
+        Attack.exploit: view.last == 0,
+        Attack.actions_target: view.last > 0,
+    }
+    return jnp.stack([*useful.values(), *[view.time == 0] * (actions - len(Attack))])
 
 
 class ScriptedAttacker(Certain):

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from feint.respond.players import Player, ScriptedAttacker
+from feint.respond.players import Player, ScriptedAttacker, useful_attacks
 from feint.rl.task import Step, Task
 from feint.sim import terms
 from feint.sim.dice import Die, Luck
@@ -66,6 +66,9 @@ class Attacking(Task):
 
     def observe(self, state: State) -> Array:
         return observe_attacker(self.tables, state)
+
+    def allowed(self, state: State) -> Array:
+        return useful_attacks(self.observe(state), self.actions)
 
     def step(self, key: Array, state: State, action: Array) -> Step:
         luck = Luck(key)
