@@ -23,6 +23,7 @@ from feint.files.export_folder import write_export
 from feint.files.plan_file import read_deployment
 from feint.files.sources import PathLike
 from feint.model.persona import Camouflage, Interaction, Persona
+from feint.model.plan import Deployment
 from feint.text import listing
 
 TARGETS = ("ovs", "kubernetes", "opencanary", "cowrie", "calendar", "auditd", "sysmon")
@@ -57,7 +58,7 @@ class Outcome(Struct, frozen=True):
 
 
 def export(
-    plan: PathLike,
+    plan: PathLike | Deployment,
     to: str,
     output: PathLike,
     *,
@@ -82,8 +83,10 @@ def export(
     if to not in TARGETS:
         raise InputError(f'"{to}" is none of {listing(TARGETS, 9)}{did_you_mean(to, TARGETS)}', "--to")
     if to in ("auditd", "sysmon"):
+        if isinstance(plan, Deployment):
+            raise InputError("needs a trap plan, not a network's", "--to")
         return _export_traps(plan, to, folder)
-    deployment, source = read_deployment(plan), str(plan)
+    deployment, source = _read(plan)
     _check_name(name)
 
     if to == "ovs":
@@ -142,7 +145,7 @@ def _export_traps(plan: PathLike, to: str, folder: Path) -> Export:
 
 
 def apply(
-    plan: PathLike | None = None,
+    plan: PathLike | Deployment | None = None,
     *,
     ovsdb: str | None = None,
     collector: str | None = None,
@@ -171,11 +174,11 @@ def apply(
         )
     if plan is None and not undo:
         raise InputError("give a plan to apply, or --undo")
-    deployment = None if undo or plan is None else read_deployment(plan)
+    deployment, source = (None, "") if undo or plan is None else _read(plan)
 
     if ovsdb is not None:
         named = [nodes] if isinstance(nodes, str) else list(nodes)
-        samplers, notes = samplers_of(deployment, str(plan)) if deployment else ([], [])
+        samplers, notes = samplers_of(deployment, source) if deployment else ([], [])
         target = parse_collector(collector) if samplers else ""
         switch = Switch(ovsdb, name)
         if deployment:
@@ -195,11 +198,15 @@ def apply(
     objects, notes, in_force = [], [], None
     with cluster.client:
         if deployment:
-            decoys = DecoyPlan(deployment, str(plan), name, at, rotation, secret_file)
+            decoys = DecoyPlan(deployment, source, name, at, rotation, secret_file)
             objects = decoys.in_cluster(cluster.read(), images)[1]
             notes, in_force = decoys.notes, decoys.in_force()
         changes = cluster.changes(objects)
         return _settle(cluster.server, changes, cluster.carry_out, notes + cluster.notes, in_force, confirm)
+
+
+def _read(plan: PathLike | Deployment) -> tuple[Deployment, str]:
+    return (plan, "the plan") if isinstance(plan, Deployment) else (read_deployment(plan), str(plan))
 
 
 def _settle(

@@ -7,6 +7,7 @@ import typer
 
 import feint
 from feint.cli import (
+    demo,
     deploying,
     detecting,
     importing,
@@ -16,6 +17,7 @@ from feint.cli import (
     reproducing,
     responding,
     rotating,
+    running,
     trapping,
 )
 from feint.cli.printing import warn
@@ -23,6 +25,7 @@ from feint.errors import FeintError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for commands in (
+    demo,
     planning,
     importing,
     rotating,
@@ -32,6 +35,7 @@ for commands in (
     trapping,
     responding,
     profiling,
+    running,
     reproducing,
 ):
     app.add_typer(commands.app)

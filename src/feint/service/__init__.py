@@ -1,0 +1,1 @@
+"""`feint run`: the loop that keeps a plan current from what the sensors see."""

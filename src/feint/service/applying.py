@@ -1,0 +1,237 @@
+"""Brings switches and decoys into line with the current plan, and keeps the record of it.
+
+Each pass compares what is wanted with what is there, so a pass that was killed is finished by the next.
+A change is recorded before it is made; if it cannot be recorded, it is not made.
+"""
+
+import functools
+import hashlib
+import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from feint.api import deploying
+from feint.api.rotations import DecoyPlan
+from feint.deploy.changes import Change
+from feint.errors import FeintError, InputError
+from feint.files.export_folder import write_export
+from feint.files.records import SCHEMA_VERSION
+from feint.files.service_file import Honeypots, Settings
+from feint.model.plan import Deployment
+from feint.service.journal import Journal, tell
+from feint.service.planning import Adopted
+from feint.service.state import State, Stored
+from feint.text import count
+
+HONEYPOTS, CLUSTER = "honeypots", "cluster"
+RESTART_LIMIT_S = 120
+
+Result = Literal["begun", "done", "failed", "interrupted"]
+Confirm = Callable[[list[Change]], bool]
+Target = Callable[[Deployment | None, datetime, Confirm], object]  # With no deployment, it is an undo.
+
+
+class ChangeRecord(Struct, frozen=True):
+    id: int
+    time_s: float
+    target: str
+    plan: int | None
+    reason: str
+    changes: list[Change]
+    outcome: Result = "begun"
+    error: str | None = None
+    schema_version: int = SCHEMA_VERSION
+
+
+def change_records(stored: Stored, most: int = -1) -> list[ChangeRecord]:
+    """The latest, oldest first."""
+    return stored.records(ChangeRecord, "SELECT body FROM changes ORDER BY id DESC LIMIT ?", most)[::-1]
+
+
+class Applier:
+    """Unless it `may_change` things, it only says what it would do."""
+
+    def __init__(self, settings: Settings, state: State, journal: Journal, *, may_change: bool) -> None:
+        self._settings, self._state, self._journal, self._may_change = settings, state, journal, may_change
+        self._common: dict[str, Any] = {"name": settings.name, "secret_file": settings.secret_file}
+        self._targets: dict[str, Target] = {}
+        for node, switch in settings.switches.items():
+            if switch.ovsdb:
+                self._targets[f"switch {node}"] = functools.partial(self._switch, node)
+        if settings.honeypots:
+            self._targets[HONEYPOTS] = functools.partial(self._honeypots, settings.honeypots)
+        if settings.cluster:
+            self._targets[CLUSTER] = self._cluster
+        self._begun: ChangeRecord | None = None
+        self._moment: tuple[int, int] | None = None
+        self.proposed: dict[str, list[Change]] = {}
+
+    def has_moved(self, plan: Adopted) -> bool:
+        """Whether the plan or the rotation is another than at the last call."""
+        before = self._moment
+        self._moment = plan.number, self._rotation(plan.deployment, self._now())
+        return self._moment != before
+
+    def converge(self, plan: Adopted | None, *, by_hand: bool = False) -> None:
+        """With no plan, remove all that was made. A target that fails does not hold up the others."""
+        at = self._now()
+        for name, target in self._targets.items():
+            with self._journal.attempt(name), self._recorded():
+                before, self.proposed = self.proposed.get(name), self.proposed | {name: []}
+                confirm = functools.partial(self._confirm, name, plan, by_hand, before)
+                target(plan.deployment if plan else None, at, confirm)
+
+    def _confirm(
+        self,
+        name: str,
+        plan: Adopted | None,
+        by_hand: bool,
+        before: list[Change] | None,
+        changes: list[Change],
+    ) -> bool:
+        if not changes or any(change.action == "blocked" for change in changes):
+            return bool(changes)  # `apply` refuses a blocked list, and says why.
+        if not self._may_change:
+            self.proposed[name] = changes
+            if changes != before:
+                tell("proposed", f"{name}: {_summary(changes)}. Not applied without --apply", target=name)
+            return False
+        now_s, most = self._state.clock.steady_s(), self._settings.pace.changes_an_hour
+        recent = (
+            "SELECT count(*) FROM changes WHERE target = ? AND steady_s > ? AND outcome IN ('done', 'failed')"
+        )
+        if not by_hand and self._state.value(recent, name, now_s - 3600) >= most:
+            raise FeintError(
+                f"{name}: the next change waits, as it has had {count(most, 'change')} in an hour"
+            )
+        reason = "undo, by hand" if by_hand else self._reason(name, plan)
+        number, time_s = self._state.next_id("changes"), self._state.clock.wall_s()
+        record = ChangeRecord(number, time_s, name, plan.number if plan else None, reason, changes)
+        with self._state.transaction():
+            self._state.run(
+                "INSERT INTO changes VALUES (?, ?, ?, 'begun', ?)",
+                number,
+                name,
+                now_s,
+                msgspec.json.encode(record),
+            )
+        self._begun = record
+        return True
+
+    def _reason(self, name: str, plan: Adopted | None) -> str:
+        statement = "SELECT body FROM changes WHERE target = ? AND outcome = 'done' ORDER BY id DESC LIMIT 1"
+        last = self._state.records(ChangeRecord, statement, name)
+        if plan and not (last and last[0].plan == plan.number):
+            return plan.reason
+        return "the decoys rotated, or differed from the plan" if name in (HONEYPOTS, CLUSTER) else _DRIFT
+
+    @contextmanager
+    def _recorded(self) -> Iterator[None]:
+        for record in self._state.records(ChangeRecord, "SELECT body FROM changes WHERE outcome = 'begun'"):
+            self._close(record, "interrupted")
+        self._begun = None
+        try:
+            yield
+        except FeintError as error:
+            self._close(self._begun, "failed", str(error))
+            raise
+        self._close(self._begun, "done")
+
+    def _close(self, record: ChangeRecord | None, outcome: Result, error: str | None = None) -> None:
+        if record:
+            body = msgspec.json.encode(replace(record, outcome=outcome, error=error))
+            with self._state.transaction():
+                self._state.run(
+                    "UPDATE changes SET outcome = ?, body = ? WHERE id = ?", outcome, body, record.id
+                )
+            self._journal.count("changes_total", {outcome: 1})
+            said = f"{record.target}: {outcome}: {_summary(record.changes)}. Why: {record.reason}"
+            tell("change", said, id=record.id, target=record.target, outcome=outcome)
+
+    def _now(self) -> datetime:
+        return datetime.fromtimestamp(self._state.clock.wall_s(), UTC)
+
+    def _rotation(self, deployment: Deployment, at: datetime) -> int:
+        if not (self._settings.honeypots or self._settings.cluster):
+            return 0
+        return DecoyPlan(deployment, "the plan", at=at, number=None, **self._common).start_s
+
+    def _switch(self, node: str, deployment: Deployment | None, at: datetime, confirm: Confirm) -> None:
+        switch = self._settings.switches[node]
+        deploying.apply(
+            deployment,
+            undo=deployment is None,
+            ovsdb=switch.ovsdb,
+            nodes=[node],
+            collector=switch.collector or self._settings.listen.sflow,
+            agent=switch.address,
+            replace=switch.replace,
+            confirm=lambda listed: confirm(listed.changes),
+            **self._common,
+        )
+
+    def _cluster(self, deployment: Deployment | None, at: datetime, confirm: Confirm) -> None:
+        deploying.apply(
+            deployment,
+            undo=deployment is None,
+            at=at,
+            confirm=lambda listed: confirm(listed.changes),
+            **msgspec.structs.asdict(self._settings.cluster),  # type: ignore[arg-type]
+            **self._common,
+        )
+
+    def _honeypots(
+        self, pots: Honeypots, deployment: Deployment | None, at: datetime, confirm: Confirm
+    ) -> None:
+        """A honeypot cannot be asked what it shows, so the state holds a digest of what it was last given."""
+        wanted, there = None, self._state.fact(HONEYPOTS, str) or None
+        if deployment:
+            faces = deployment.decoys, deployment.rotation, deployment.site, self._rotation(deployment, at)
+            wanted = hashlib.sha256(msgspec.json.encode((*faces, repr(pots)))).hexdigest()
+        if wanted == there and (not wanted or (pots.folder / f"feint-{pots.program}.json").is_file()):
+            return
+        decoys = count(sum(deployment.decoys.values()), "decoy") if deployment else "all decoys"
+        action: Any = "delete" if not wanted else "update" if there else "create"
+        if not confirm([Change(action, pots.program, str(pots.folder), decoys)]):
+            return
+        with self._state.transaction():
+            self._state.keep(HONEYPOTS, "unknown")
+        for draft in pots.folder.rglob(".*.part"):  # Left by a kill.
+            draft.unlink()
+        if deployment:
+            deploying.export(deployment, pots.program, pots.folder, ranges=pots.ranges, at=at, **self._common)
+        else:
+            write_export(pots.folder, pots.program, {}, {}, private=True)
+        _restart(pots)
+        with self._state.transaction():
+            self._state.keep(HONEYPOTS, wanted or "")
+
+
+_DRIFT = "the switch differed from the plan"
+
+
+def _restart(pots: Honeypots) -> None:
+    try:
+        done = subprocess.run(
+            pots.restart,
+            cwd=pots.folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=RESTART_LIMIT_S,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise InputError(str(error), "honeypots.restart") from error
+    if done.returncode:
+        said = done.stderr.decode(errors="replace").strip()[-300:]
+        raise FeintError(f"honeypots.restart ended with code {done.returncode}: {said}")
+
+
+def _summary(changes: list[Change]) -> str:
+    first = f"{changes[0].action} {changes[0].kind} {changes[0].name} ({changes[0].detail})"
+    return first if len(changes) == 1 else f"{first} and {len(changes) - 1:,} more"

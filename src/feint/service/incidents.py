@@ -1,0 +1,86 @@
+"""Stored incidents. An alert joins the incident that it continues, so one attack keeps one id."""
+
+import json
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from feint.files.records import SCHEMA_VERSION
+from feint.incidents.grouping import QUIET_GAP_S, group_alerts
+from feint.model.alerts import Alert, Incident
+from feint.service.journal import Journal, tell
+from feint.service.state import State, Stored
+
+DECOY_TOUCH, RISK_LIMIT = "DecoyTouch", "RiskLimit"
+
+
+class Case(Incident, frozen=True, kw_only=True):
+    """`revision` rises with each change to any incident, so a reader can ask for what is new."""
+
+    id: int
+    revision: int
+    advice: str | None = None
+    schema_version: int = SCHEMA_VERSION
+
+
+class Casebook:
+    def __init__(self, state: State, journal: Journal) -> None:
+        self._state, self._journal = state, journal
+        self.advise: Callable[[Incident], str] | None = None
+        self._opened: list[Case] = []
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """The state's transaction. An incident is announced only once it is stored."""
+        self._opened = []
+        with self._state.transaction():
+            yield
+        for case in self._opened:
+            self._journal.count("incidents_total", {case.kind: 1})
+            tell("incident", case.why, logging.WARNING, id=case.id, kind=case.kind, subject=case.subject)
+
+    def enter(self, alerts: Iterable[Alert], *, may_repeat: bool) -> None:
+        """Where a detector reads the same evidence again, its alerts `may_repeat`, and count only if new."""
+        for found in group_alerts(alerts):
+            old = self._continued(found)
+            if old is None:
+                self._opened.append(self._store(found, self._state.next_id("incidents")))
+                continue
+            merged = replace(group_alerts([old, found])[0], alerts=old.alerts + found.alerts)
+            if not may_repeat or _extent(merged) != _extent(old):
+                self._store(merged, old.id)
+
+    def _continued(self, found: Incident) -> Case | None:
+        near = self._state.records(
+            Case,
+            "SELECT body FROM incidents WHERE kind = ? AND subject = ? AND end_s >= ? ORDER BY end_s LIMIT 1",
+            *(found.kind, found.subject, found.start_s - QUIET_GAP_S),
+        )
+        return near[0] if near and len(group_alerts([near[0], found])) == 1 else None
+
+    def _store(self, incident: Incident, number: int) -> Case:
+        revision = (self._state.fact("revision", int) or 0) + 1
+        advice = self.advise(incident) if self.advise and incident.kind != RISK_LIMIT else None
+        case = Case(**asdict(incident), id=number, revision=revision, advice=advice)
+        self._state.keep("revision", revision)
+        self._state.run(
+            "REPLACE INTO incidents VALUES (?, ?, ?, ?, ?, ?)",
+            *(number, revision, case.kind, case.subject, case.end_s, msgspec.json.encode(case)),
+        )
+        return case
+
+
+def _extent(incident: Incident) -> tuple[object, ...]:
+    return incident.start_s, incident.end_s, incident.strength, {*incident.sources}, {*incident.targets}
+
+
+def cases_after(stored: Stored, revision: int = 0) -> list[Case]:
+    return stored.records(Case, "SELECT body FROM incidents WHERE revision > ? ORDER BY revision", revision)
+
+
+def json_lines(records: Iterable[object]) -> str:
+    """In ASCII, which is safe on a terminal."""
+    return "".join(json.dumps(msgspec.to_builtins(record)) + "\n" for record in records)

@@ -1,0 +1,129 @@
+"""What becomes of followed lines: honeypots' sightings and a profile, and alerts from a host's traps."""
+
+import io
+from collections import Counter
+from collections.abc import Iterator
+from types import ModuleType
+
+from msgspec.structs import replace
+
+from feint.errors import InputError
+from feint.files.hosts.logs import read_events
+from feint.files.intruders.mapping_file import read_rules
+from feint.files.json_lines import NOT_JSON, stream_json_records
+from feint.files.output import write_files
+from feint.files.service_file import AuditLog
+from feint.files.trap_plan_file import read_trap_deployment
+from feint.intent.mapping import LETTERS_READ, Mapping
+from feint.intent.profiling import profile_sessions
+from feint.intent.sessions import gather
+from feint.model.activity import Sighting
+from feint.model.alerts import Alert
+from feint.model.allow_list import AllowList
+from feint.service.following import Piece
+from feint.service.incidents import DECOY_TOUCH, Casebook
+from feint.service.state import State
+from feint.traps import replay
+from feint.traps.roles import assign_roles
+
+USED = "used"
+AUDIT_WINDOW_BYTES = 8 << 20
+
+
+class HoneypotReader:
+    def __init__(self, log_format: ModuleType, allow: AllowList, state: State, cases: Casebook) -> None:
+        self._format, self._allow, self._state, self._cases = log_format, allow, state, cases
+
+    def enter(self, piece: Piece) -> None:
+        fates: Counter[str] = Counter()
+        alerts = []
+        for seen in self._sightings(piece, fates):
+            fates[USED] += 1
+            self._state.append("sightings", replace(seen, text=seen.text[:LETTERS_READ]))
+            if seen.target and not self._allow.allows(seen.source, seen.target):
+                alerts.append(_touch(seen))
+        self._cases.enter(alerts, may_repeat=False)
+        self._state.add_to("log_lines_total", fates)
+
+    def _sightings(self, piece: Piece, fates: Counter[str]) -> Iterator[Sighting]:
+        """A block that begins with a broken line could pass for an array, so it is read line by line."""
+        for lines in [piece.lines] if piece.lines.startswith(b'{"') else piece.lines.splitlines():
+            try:
+                for _, record in stream_json_records(
+                    io.BytesIO(lines), piece.path, fates, self._format.Record
+                ):
+                    if isinstance(found := self._format.sighting(record), str):
+                        fates[found] += 1
+                    else:
+                        yield found
+            except InputError:
+                fates[NOT_JSON] += 1
+
+
+def _touch(seen: Sighting) -> Alert:
+    """It quotes nothing that was typed."""
+    return Alert(
+        kind=DECOY_TOUCH,
+        subject=seen.source,
+        sources=(seen.source,),
+        targets=(seen.target,),
+        start_s=seen.time_s,
+        end_s=seen.time_s,
+        why=f"A decoy ({seen.log}) was touched" + (f" on port {seen.port}" if seen.port else ""),
+    )
+
+
+class AuditReader:
+    """An event spans lines, and taint spans events, so each piece is replayed with the lines before it."""
+
+    def __init__(self, settings: AuditLog, allow: AllowList, state: State, cases: Casebook) -> None:
+        self._name, self._allow, self._state, self._cases = str(settings.log), allow, state, cases
+        self._plan = read_trap_deployment(settings.plan)
+        self._known = replay.known_flows(read_events(settings.baseline)) if settings.baseline else set()
+
+    def enter(self, piece: Piece) -> None:
+        self._state.run("INSERT INTO audit (log, body) VALUES (?, ?)", self._name, piece.lines)
+        self._state.add_to("log_lines_total", {USED: len(piece.lines.splitlines())})
+        window = self._state.path.with_name("audit-window.log")
+        write_files({window: self._window()}, private=True)
+        try:
+            events = read_events(window)
+        except InputError as error:
+            if error.cause.startswith("holds no information flow"):
+                return
+            raise InputError(error.cause, piece.path) from error
+        finally:
+            window.unlink()
+        roles = assign_roles(events, self._plan.entry_globs, self._plan.target_globs)
+        found = replay.replay_traps(events, roles, self._plan.traps, self._known, self._allow)
+        self._cases.enter(found.alerts, may_repeat=True)
+
+    def _window(self) -> bytes:
+        rows = self._state.run("SELECT id, body FROM audit WHERE log = ? ORDER BY id DESC", self._name)
+        kept, size = [], 0
+        for number, lines in rows:
+            if (size := size + len(lines)) > AUDIT_WINDOW_BYTES:
+                self._state.run("DELETE FROM audit WHERE log = ? AND id <= ?", self._name, number)
+                break
+            kept.append(lines)
+        return b"".join(reversed(kept))
+
+
+def update_profile(state: State, allow: AllowList) -> None:
+    """From all the stored sightings, if there are new ones."""
+    newest = state.next_id("sightings") - 1
+    if newest == (state.fact("profiled", int) or 0):
+        return
+    sightings = state.records(Sighting, "SELECT body FROM sightings ORDER BY id")
+    activity, attacker = gather(sightings, Mapping(read_rules(())), allow), None
+    if activity.sessions:
+        attacker = replace(
+            profile_sessions(activity.sessions),
+            records=activity.records,
+            skipped=dict(activity.skipped),
+            unmapped_share=activity.unmapped_share,
+        )
+    with state.transaction():
+        state.keep("profiled", newest)
+        if attacker:
+            state.keep("profile", attacker)

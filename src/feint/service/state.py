@@ -1,0 +1,171 @@
+"""All that outlives a run, in one SQLite file of bounded size. A record's `body` is JSON."""
+
+import fcntl
+import sqlite3
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from feint.errors import FeintError, InputError
+from feint.service.clock import Clock
+
+VERSION = 1
+FILE_NAME = "state.sqlite"
+MOST_ROWS = {"sightings": 200_000, "incidents": 100_000, "changes": 10_000, "plans": 100}
+
+_FULLEST = 0.6  # Of the limit. The rest is room for the next transaction.
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE facts (name TEXT PRIMARY KEY, body BLOB);
+CREATE TABLE offsets (mark TEXT PRIMARY KEY, bytes INTEGER);
+CREATE TABLE sightings (id INTEGER PRIMARY KEY AUTOINCREMENT, body BLOB);
+CREATE TABLE audit (id INTEGER PRIMARY KEY AUTOINCREMENT, log TEXT, body BLOB);
+CREATE TABLE plans (id INTEGER PRIMARY KEY AUTOINCREMENT, body BLOB);
+CREATE TABLE changes (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, target TEXT, steady_s REAL, outcome TEXT, body BLOB
+);
+CREATE TABLE incidents (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, revision INTEGER UNIQUE, kind TEXT, subject TEXT, end_s REAL,
+    body BLOB
+);
+CREATE INDEX incidents_of_subject ON incidents (kind, subject, end_s);
+PRAGMA user_version = {VERSION};
+COMMIT;
+"""
+
+T = TypeVar("T")
+
+
+class Stored:
+    """Reads the state, while the service runs or not."""
+
+    def __init__(self, folder: Path, mode: str = "ro") -> None:
+        self.path = folder.absolute() / FILE_NAME
+        if not self.path.is_file():
+            raise InputError("holds no state; has `feint run` been started?", folder)
+        self._database = sqlite3.connect(f"{self.path.as_uri()}?mode={mode}", uri=True, isolation_level=None)
+        if (version := self.value("PRAGMA user_version")) > VERSION:
+            self._database.close()
+            raise InputError(
+                f"has format version {version}; this Feint reads {VERSION}. Upgrade it", self.path
+            )
+
+    def close(self) -> None:
+        self._database.close()
+
+    def run(self, statement: str, *values: object) -> list[Any]:
+        with self._explained():
+            return self._database.execute(statement, values).fetchall()
+
+    def value(self, statement: str, *values: object) -> Any:
+        rows = self.run(statement, *values)
+        return rows[0][0] if rows else None
+
+    def records(self, kind: type[T], statement: str, *values: object) -> list[T]:
+        decode = msgspec.json.Decoder(kind).decode
+        return [decode(body) for (body,) in self.run(statement, *values)]
+
+    def fact(self, name: str, kind: type[T]) -> T | None:
+        return next(iter(self.records(kind, "SELECT body FROM facts WHERE name = ?", name)), None)
+
+    def totals(self, name: str) -> Counter[str]:
+        return Counter(self.fact(name, dict[str, int]))
+
+    @property
+    def used_bytes(self) -> int:
+        pages = self.value("PRAGMA page_count") - self.value("PRAGMA freelist_count")
+        return pages * self.value("PRAGMA page_size")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_FULL:
+                raise FeintError(
+                    f"{self.path}: the disk is full. Until there is room, logs wait and nothing is changed"
+                ) from error
+            raise FeintError(f"{self.path}: {error}") from error
+
+
+class State(Stored):
+    """The one writer."""
+
+    def __init__(self, folder: Path, limit_mb: int, clock: Clock) -> None:
+        try:
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+            (folder / FILE_NAME).touch(0o600)
+            self._lock = (folder / "lock").open("w")
+        except OSError as error:
+            raise InputError(f"cannot be written: {error.strerror}", folder) from error
+        try:
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            self._lock.close()
+            raise FeintError(f"{folder}: a running service uses this state; stop it first") from None
+        super().__init__(folder, "rw")
+        self.clock, self._limit_bytes = clock, limit_mb << 20
+        pages = self._limit_bytes // self.value("PRAGMA page_size")
+        for setting in ("journal_mode = WAL", "synchronous = FULL", "journal_size_limit = 4194304"):
+            self.run(f"PRAGMA {setting}")
+        self.run(f"PRAGMA max_page_count = {pages}")
+        if not self.value("PRAGMA user_version"):
+            with self._explained():
+                self._database.executescript(_SCHEMA)
+        clock.resume(self.fact("steady_s", float) or 0.0)
+
+    def close(self) -> None:
+        super().close()
+        self._lock.close()
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All of the block is stored, or none of it."""
+        self.run("BEGIN IMMEDIATE")
+        try:
+            self._make_room()
+            yield
+            self.keep("steady_s", self.clock.steady_s())
+            self.run("COMMIT")
+        finally:
+            self._database.rollback()
+
+    def keep(self, name: str, value: object) -> None:
+        self.run("REPLACE INTO facts VALUES (?, ?)", name, msgspec.json.encode(value))
+
+    def add_to(self, name: str, amounts: Mapping[str, int]) -> None:
+        self.keep(name, self.totals(name) + Counter(amounts))
+
+    def append(self, table: str, record: object) -> int:
+        return self.value(f"INSERT INTO {table} (body) VALUES (?) RETURNING id", msgspec.json.encode(record))
+
+    def next_id(self, table: str) -> int:
+        """No id is ever used twice."""
+        return 1 + (self.value("SELECT seq FROM sqlite_sequence WHERE name = ?", table) or 0)
+
+    def _make_room(self) -> None:
+        """The oldest rows go first, from whichever table is largest. Each table keeps its newest."""
+        for table, most in MOST_ROWS.items():
+            self._forget(table, self.next_id(table) - 1 - most)
+        while self.used_bytes > _FULLEST * self._limit_bytes:
+            sizes = (
+                (*self.run(f"SELECT total(length(body)), min(id), max(id) FROM {table}")[0], table)
+                for table in (*MOST_ROWS, "audit")
+            )
+            choices = [size for size in sizes if size[1] != size[2]]
+            if not choices:
+                return
+            _, first, last, table = max(choices)
+            self._forget(table, first + (last - first) // 10)
+
+    def _forget(self, table: str, last_id: int) -> None:
+        if gone := len(self.run(f"DELETE FROM {table} WHERE id <= ? RETURNING id", last_id)):
+            self.add_to("forgotten_rows_total", {table: gone})
+
+
+def reading(folder: Path) -> "closing[Stored]":
+    return closing(Stored(folder))

@@ -1,0 +1,122 @@
+"""Detection on a stream: each new batch is judged together with the flows that came just before it."""
+
+import ipaddress
+import threading
+from collections import Counter, deque
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from feint.api.detecting import _read_thresholds
+from feint.detect.verdicts import Judged, by_model, by_rules
+from feint.files.detector_file import read_detector
+from feint.files.service_file import Detecting, Switch
+from feint.incidents.grouping import group_alerts
+from feint.model.alerts import Incident
+from feint.model.allow_list import AllowList
+from feint.model.flows import Flows
+from feint.service.clock import Clock
+from feint.service.journal import Journal
+
+CONTEXT_ROWS, CONTEXT_S = 100_000, 86_400
+FORECAST_S = 300.0  # With no traffic, a forecast lapses after this.
+MOST_UNSTORED = 10_000  # Incidents that wait for a full disk.
+
+
+@dataclass
+class Traffic:
+    """What a stretch of time held. `packets` and `samples` are by node and exporter, less attacks."""
+
+    packets: Counter[tuple[str, str]] = field(default_factory=Counter)
+    samples: Counter[tuple[str, str]] = field(default_factory=Counter)
+    seconds: float = 0.0
+    kept: int = 0
+    lost: float = 0.0
+
+
+class Watcher:
+    """One thread judges, and another takes what was found."""
+
+    def __init__(
+        self,
+        settings: Detecting,
+        switches: Mapping[str, Switch],
+        allow: AllowList,
+        journal: Journal,
+        clock: Clock,
+    ) -> None:
+        thresholds = _read_thresholds(settings.thresholds)
+        self._factors = thresholds.factors if thresholds else {}
+        self._detector = read_detector(settings.model) if settings.model else None
+        self._node_at = {str(ipaddress.ip_address(each.address)): node for node, each in switches.items()}
+        self._allow, self._journal, self._clock = allow, journal, clock
+        self._context: deque[tuple[float, Flows]] = deque()
+        self._lock = threading.Lock()
+        self._found: list[Incident] = []
+        self._traffic = Traffic()
+        self._judged_s = clock.steady_s()
+        self.forecast: float | None = None
+
+    def judge(self, batches: list[Flows], lost: float) -> None:
+        before_s, self._judged_s = self._judged_s, self._clock.steady_s()
+        if not batches:
+            if self._context and self._judged_s - self._context[-1][0] > FORECAST_S:
+                self.forecast = None
+            with self._lock:
+                self._traffic.seconds += self._judged_s - before_s
+            return
+        fresh = Flows(Flows.join(batches).table.rechunk())
+        judged = self._verdicts(Flows.join([*(flows for _, flows in self._context), fresh]))
+        self._remember(fresh)
+        self.forecast = judged.next_period_probability
+        since_s = fresh.table.select(pl.col("start_s").min()).item()
+        self.put_back([found for found in judged.incidents if found.end_s >= since_s])
+        self._measure(judged.table.tail(len(fresh)), lost, self._judged_s - before_s)
+        self._journal.count("samples_total", {"judged": len(fresh)})
+
+    def take_incidents(self) -> list[Incident]:
+        with self._lock:
+            found, self._found = self._found, []
+        return found
+
+    def put_back(self, incidents: list[Incident]) -> None:
+        with self._lock:
+            self._found = group_alerts([*self._found, *incidents])[:MOST_UNSTORED]
+
+    def take_traffic(self) -> Traffic:
+        with self._lock:
+            traffic, self._traffic = self._traffic, Traffic()
+        return traffic
+
+    def _verdicts(self, flows: Flows) -> Judged:
+        if self._detector:
+            with self._journal.attempt("model"):  # If it cannot read these flows, the rules still can.
+                return by_model(flows, self._allow, self._factors, self._detector)
+        return by_rules(flows, self._allow, self._factors)
+
+    def _remember(self, fresh: Flows) -> None:
+        now_s = self._clock.steady_s()
+        self._context.append((now_s, Flows(fresh.table.tail(CONTEXT_ROWS))))
+        rows = sum(len(flows) for _, flows in self._context)
+        while rows > CONTEXT_ROWS or self._context[0][0] < now_s - CONTEXT_S:
+            rows -= len(self._context.popleft()[1])
+
+    def _measure(self, table: pl.DataFrame, lost: float, seconds: float) -> None:
+        """A detected flood is no load, so it cannot slow the sampling that found it."""
+        packets = pl.col("fwd_packets").fill_null(1) + pl.col("bwd_packets").fill_null(0)
+        totals = (
+            table.lazy()
+            .filter(pl.col("class") == "Benign")
+            .group_by("exporter")
+            .agg((packets * pl.col("sampling_rate")).sum(), pl.len())
+            .collect()
+        )
+        with self._lock:
+            self._traffic.seconds += seconds
+            self._traffic.kept += table.height
+            self._traffic.lost += lost
+            for exporter, estimate, samples in totals.iter_rows():
+                if node := self._node_at.get(exporter.partition(" ")[2]):
+                    self._traffic.packets[node, exporter] += estimate
+                    self._traffic.samples[node, exporter] += samples

@@ -1,0 +1,32 @@
+"""`feint run`, with a wall clock that a test can shift by writing seconds to the file SHIFT.
+
+    python -m tests.service.launcher SHIFT ARGUMENT...
+
+Each line on standard input forks one run, in a process group of its own, so the libraries load once.
+It prints the run's process id, and then its exit code.
+"""
+
+import importlib
+import os
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+from feint.cli.main import main
+from feint.files.traffic.packets import FRAME, dissect
+from feint.service.clock import Clock
+
+if __name__ == "__main__":
+    shift = Path(sys.argv.pop(1))
+    Clock.wall_s = lambda self: time.time() + float(shift.read_text())
+    for module in ("feint.service.loop", "feint.plan.planning", "yaml"):
+        importlib.import_module(module)
+    dissect(np.zeros(0, np.uint8), np.zeros(0, FRAME))
+    for _ in sys.stdin:
+        if not (pid := os.fork()):
+            main()
+        os.setpgid(pid, pid)
+        print(pid, flush=True)
+        print(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]), flush=True)

@@ -1,0 +1,127 @@
+"""Changes to a real Open vSwitch database and to a folder of decoys: the record, the limit and undo."""
+
+import json
+import re
+
+import pytest
+
+from tests.deploy.open_vswitch import open_vswitch
+from tests.service.bench import AGENT, configure, get, records, serving, until
+from tests.support import feint
+
+DECOYS = {"decoys": 1, "attack_gap": "30d", "rotation_cost": "1d", "max_risk": 90}
+HONEYPOTS = {"folder": "decoys", "restart": ["cp", "feint-opencanary.json", "../shown.json"]}
+YEAR_S = 365 * 86_400
+
+
+@pytest.fixture
+def switch():
+    with open_vswitch() as made:
+        made.vsctl("add-br", "br0")
+        yield made
+
+
+def rate(switch):
+    setting = switch.settings()["br0"]
+    return setting and int(re.search(r"sampling\s*: (\d+)", setting)[1])
+
+
+def managing(folder, database, **sections):
+    core = {"address": AGENT, "ovsdb": database, "collector": "127.0.0.1:6343"}
+    return configure(folder, switches={"core": core}, honeypots=HONEYPOTS, **{"plan": DECOYS} | sections)
+
+
+def shown(folder):
+    return json.loads((folder / "shown.json").read_text())["personas"]
+
+
+def test_nothing_changes_without_apply_and_undo_takes_back_what_did(switch, tmp_path):
+    path = managing(tmp_path, switch.database)
+    with serving(path) as service:
+        service.step()
+        assert "1 in 10 to 127.0.0.1:6343" in get(service.url)[1] and not service.problems
+    assert rate(switch) is None and not (tmp_path / "decoys").exists()
+    for samples, one_in in ((100, 10), (50, 20)):
+        with serving(
+            managing(tmp_path, switch.database, plan=DECOYS | {"samples": samples}), True
+        ) as service:
+            service.step()
+        assert rate(switch) == one_in and len(shown(tmp_path)) == 1
+    changes = feint("service", "changes", path, "--json").json["changes"]
+    assert [(each["target"], each["plan"], each["outcome"], each["reason"]) for each in changes] == [
+        ("switch core", 1, "done", "the first plan"),
+        ("honeypots", 1, "done", "the first plan"),
+        ("switch core", 2, "done", "the site, the settings or the recall changed"),
+    ]
+    assert "Add --yes" in feint("service", "undo", path).out and rate(switch) == 20
+    assert feint("service", "undo", path, "--to-plan", 1, "--yes").code == 0 and rate(switch) == 10
+    assert feint("service", "undo", path, "--yes", "--json").json["applied"]
+    assert rate(switch) is None and shown_nothing(tmp_path)
+    assert feint("service", "undo", path).out == "Nothing to change.\n"
+    assert "undo, by hand" in feint("service", "changes", path).out
+
+
+def shown_nothing(folder):
+    return json.loads((folder / "shown.json").read_text())["files"] == [] and not any(
+        folder.rglob("start.sh")
+    )
+
+
+def test_the_limit_on_changes_outlasts_a_restart_and_a_jump_of_the_clock(switch, tmp_path):
+    path = managing(tmp_path, switch.database, pace={"changes_an_hour": 2})
+    for one_in in (10, 10, 77):
+        with serving(path, apply=True) as service:
+            if rate(switch):
+                switch.vsctl("set", "sFlow", "br0", "sampling=77")
+            service.step()
+            assert rate(switch) == one_in
+    with serving(path, apply=True) as service:
+        service.clock.shift_s = 7200
+        service.step()
+        assert "the next change waits" in service.problems["switch core"] and rate(switch) == 77
+        service.clock.skip(3600)
+        service.step()
+        assert rate(switch) == 10 and not service.problems
+
+
+def test_a_switch_that_is_down_is_named_and_then_caught_up(switch, tmp_path, caplog):
+    way = switch.folder / "way.sock"
+    with serving(managing(tmp_path, f"unix:{way}"), apply=True) as service:
+        until(service, lambda: service.problems)
+        status, text = get(f"{service.url}/healthz")
+        assert status == 503 and "no answer from the switch" in json.loads(text)["problems"]["switch core"]
+        assert shown(tmp_path)
+        service.clock.skip(1)
+        service.step()
+        way.symlink_to(switch.folder / "db.sock")
+        until(service, lambda: get(f"{service.url}/healthz")[0] == 200)
+    assert rate(switch) == 10 and caplog.text.count("no answer from the switch") == 1
+
+
+def test_a_setting_that_is_not_feints_is_left_alone(switch, tmp_path):
+    theirs = ["--id=@s", "create", "sFlow", "sampling=5", 'targets="127.0.0.1:1"']
+    switch.vsctl("--", *theirs, "--", "set", "Bridge", "br0", "sflow=@s")
+    with serving(managing(tmp_path, switch.database), apply=True) as service:
+        service.step()
+        assert "Feint did not make sFlow br0" in service.problems["switch core"] and rate(switch) == 5
+
+
+def test_a_clock_that_jumps_is_told_and_costs_one_rotation(tmp_path, caplog):
+    with serving(configure(tmp_path, plan=DECOYS, honeypots=HONEYPOTS), apply=True) as service:
+        faces = []
+        for service.clock.shift_s in (0, 30 * YEAR_S, 30 * YEAR_S, -30 * YEAR_S, 0):
+            service.step()
+            faces.append(shown(tmp_path)[0]["credential"]["password"])
+        assert len(records(f"{service.url}/changes")) == 4 and not service.problems
+    assert faces[0] == faces[4] and len(set(faces)) == 3
+    assert "The clock jumped forward by 10,950 days" in caplog.text and "back by 21,900 days" in caplog.text
+
+
+def test_a_restart_that_fails_is_recorded_and_tried_again(tmp_path):
+    failing = HONEYPOTS | {"restart": ["ls", "../ready"]}
+    with serving(configure(tmp_path, plan=DECOYS, honeypots=failing), apply=True) as service:
+        service.step()
+        assert "honeypots.restart ended with code 2" in service.problems["honeypots"]
+        (tmp_path / "ready").touch()
+        until(service, lambda: not service.problems)
+        assert [each["outcome"] for each in records(f"{service.url}/changes")] == ["failed", "done"]

@@ -1,0 +1,134 @@
+"""From datagrams to incidents and pages."""
+
+import json
+import socket
+import struct
+import subprocess
+from contextlib import closing
+from importlib.resources import files
+
+import pytest
+
+from feint.files.service_file import Endpoint
+from feint.service import collector
+from feint.service.clock import Clock
+from feint.service.journal import Journal
+from tests.service.bench import configure, get, metrics, ordinary, records, scan, send, serving, until
+from tests.support import feint, need_program
+from tests.traffic.made import SYN, address, flow_set, netflow, template
+
+
+def judged(service, samples):
+    until(service, lambda: service.journal.counts.get(("samples_total", "judged")) == samples)
+    service.step()
+
+
+def test_a_scan_spread_over_batches_and_a_restart_is_one_incident(tmp_path, open_page):
+    path = configure(tmp_path)
+    with serving(path) as service:
+        for first in range(0, 40, 8):  # No batch is a scan by itself.
+            send(service.ports[0], scan(range(first + 1, first + 9)))
+            judged(service, first + 8)
+        (incident,) = records(f"{service.url}/incidents")
+        assert (incident["kind"], incident["subject"], incident["id"]) == ("PortScan", "10.1.3.9", 1)
+        assert "40 ports" in incident["why"]
+        send(service.ports[0], ordinary(10, 1))
+        judged(service, 50)
+        assert records(f"{service.url}/incidents?after={incident['revision']}") == []
+        (tmp_path / "page.html").write_text(get(service.url)[1])
+    assert open_page(tmp_path / "page.html").locator("h1").inner_text() == "1 incident, under plan 1"
+    with serving(path) as service:
+        send(service.ports[0], scan(range(100, 140)))
+        judged(service, 40)
+    (later,) = map(json.loads, feint("service", "incidents", path).out.splitlines())
+    assert (later["id"], later["start_s"]) == (1, incident["start_s"]) and later["end_s"] > incident["end_s"]
+
+
+def test_ipfix_is_collected_and_the_allow_list_is_kept(tmp_path):
+    fields = [(8, 4), (12, 4), (4, 1), (11, 2), (6, 1), (2, 4), (1, 4)]
+    probes = b"".join(
+        address(source) + address("10.1.2.3") + struct.pack(">BHBII", 6, port, SYN, 1, 40)
+        for source in ("10.1.3.9", "10.1.3.10")
+        for port in range(1, 31)
+    )
+    path = configure(tmp_path, listen={"ipfix": "127.0.0.1:0"}, detect={"allow": "10.1.3.10"})
+    with serving(path) as service:
+        send(service.ports[1], [netflow(flow_set(256, probes)), netflow(template(256, fields))])
+        judged(service, 60)
+        assert [each["subject"] for each in records(f"{service.url}/incidents")] == ["10.1.3.9"]
+
+
+def test_malformed_datagrams_are_counted_and_ignored(tmp_path):
+    (whole,) = ordinary(10, 1)
+    broken = [b"", b"hello", bytes(1400), *(whole[:length] for length in range(1, len(whole), 37))]
+    with serving(configure(tmp_path)) as service:
+        send(service.ports[0], [*broken, whole])
+        judged(service, 10)
+        counted = metrics(service.url)
+        assert counted['datagrams_total{fate="malformed"}'] == len(broken)
+        assert counted['datagrams_total{fate="decoded"}'] == 1
+        assert get(f"{service.url}/healthz")[0] == 200
+
+
+def collected(senders, datagrams, rounds, buffer_bytes=1 << 20):
+    journal = Journal()
+    with closing(collector.Collector([Endpoint("127.0.0.1:0")], senders, journal, Clock())) as made:
+        made.sockets[0].setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, buffer_bytes)
+        for _ in range(rounds):
+            send(made.sockets[0].getsockname()[1], datagrams)
+            made.collect()
+        batches, lost = made.take()
+    return {key: amount for key, amount in journal.counts.items() if amount}, sum(map(len, batches)), lost
+
+
+def test_an_unknown_sender_is_counted_and_ignored():
+    assert collected(["127.0.0.2"], ordinary(30, 1), 1) == ({("datagrams_total", "unknown sender"): 3}, 0, 0)
+
+
+def test_what_overflows_the_socket_or_the_queue_is_counted(monkeypatch):
+    monkeypatch.setattr(collector, "MOST_WAITING", 1)
+    counts, kept, lost = collected(["127.0.0.1"], ordinary(2000, 1), 2, buffer_bytes=20_000)
+    dropped, unjudged = counts["datagrams_total", "dropped"], counts["samples_total", "dropped"]
+    assert dropped > 300 and dropped + counts["datagrams_total", "decoded"] == 400
+    assert kept + unjudged + 10 * dropped == 4000 == pytest.approx(kept + lost)
+
+
+def test_the_pages_are_for_loopback_alone_and_one_state_has_one_service(tmp_path):
+    path = configure(tmp_path)
+    with serving(path) as service:
+        assert json.loads(get(f"{service.url}/plan.json")[1])["sampling"] == {"core": 10}
+        statuses = [get(service.url + page)[0] for page in ("/plan", "/profile", "/x", "/incidents?after=x")]
+        assert statuses == [200, 404, 404, 400]
+        assert get(f"{service.url}/plan", Host="rebound.example")[0] == 403
+        refused = feint("service", "undo", path)
+        assert refused.code == 1 and "a running service uses this state" in refused.err
+        assert (tmp_path / "feint-state/state.sqlite").stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("plan:\n  sampels: 3", ':3: there is no setting "sampels" here; did you mean "samples"?'),
+        ("pace:\n  hold: soon", ':3: pace.hold: "soon" is not a duration'),
+        ("listen:\n  http: 192.0.2.7:80", "http must be on loopback"),
+        ("listen:\n  sflow: 6343", ':3: listen.sflow: "6343" is not an IP address and a port'),
+        ("switches: {cor: {address: 192.0.2.1}}", 'no node "cor"; did you mean "core"?'),
+        ("plan: {alert_samples: 900}", "alert_samples needs detect.model"),
+        ("plan: {samples: 100, packets: 20, max_risk: 1}", "has a risk of 36.8"),
+        ("version: 2", "version"),
+    ],
+)
+def test_a_wrong_setting_is_named(tmp_path, text, message):
+    path = configure(tmp_path)
+    path.write_text(f"site: site.json\n{text}\n")
+    result = feint("run", path)
+    assert result.code == 2 and message in result.err
+
+
+def test_systemd_accepts_the_unit(tmp_path):
+    unit = feint("service", "unit").out
+    assert unit == files("feint.service").joinpath("feint.service").read_text()
+    (tmp_path / "feint.service").write_text(unit.replace("/usr/local/bin/feint", "/bin/true"))
+    command = [need_program("systemd-analyze"), "verify", tmp_path / "feint.service"]
+    checked = subprocess.run(command, capture_output=True, text=True)
+    assert checked.returncode == 0 and "feint.service" not in checked.stderr

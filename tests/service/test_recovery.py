@@ -1,0 +1,172 @@
+"""The service as a process that is killed, or whose disk fills."""
+
+import errno
+import json
+import random
+import signal
+import socket
+import subprocess
+import time
+from collections import Counter
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from feint.api.deploying import apply, export
+from feint.errors import FeintError
+from feint.service.applying import change_records
+from feint.service.incidents import cases_after
+from feint.service.planning import adopted_plan
+from feint.service.state import reading
+from tests.deploy.open_vswitch import open_vswitch
+from tests.service.bench import SITE, append, configure, get, metrics, records, scan, send, touch
+from tests.service.runs import runs_of, shift_clock
+from tests.service.test_applying import DECOYS, YEAR_S, shown
+from tests.support import need_program
+
+KILLS = 50
+TWO_SWITCHES = {
+    "nodes": [*SITE["nodes"], {"id": "spare", "load": 3000, "bridge": "br1"}],
+    "links": [*SITE["links"], ["desk", "spare"], ["spare", "db"]],
+}
+SLOW_RESTART = ["sh", "-c", "touch ../restarting; sleep 0.03; cp feint-opencanary.json ../shown.json"]
+
+
+def free_udp_port():
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def stored_cases(folder):
+    with suppress(FeintError), reading(folder / "feint-state") as stored:  # The first run may have made none.
+        return {case.id: case for case in cases_after(stored)}
+    return {}
+
+
+def test_fifty_kills_lose_nothing_double_nothing_and_end_in_one_plan(tmp_path):
+    draw, log, port, touches = random.Random(8), tmp_path / "pot.log", free_udp_port(), Counter()
+
+    def prepare(number):
+        """Each run finds a new budget and a new rotation to apply."""
+        shift_clock(tmp_path, number * YEAR_S)
+        (tmp_path / "restarting").unlink(missing_ok=True)
+        return configure(
+            tmp_path,
+            TWO_SWITCHES,
+            plan=DECOYS | {"samples": 200 + 40 * number},
+            pace={"step": 0.01, "window": "1h", "changes_an_hour": 1000},
+            listen={"sflow": f"127.0.0.1:{port}"},
+            logs={"opencanary": "pot.log"},
+            switches={
+                node: {"address": f"192.0.2.{at}", "ovsdb": switch.database}
+                for at, node in enumerate(("core", "spare"), 1)
+            },
+            honeypots={"folder": "decoys", "restart": SLOW_RESTART},
+        )
+
+    def keep_busy(condition):
+        """Writes and rotates the log, and scans, until `condition` holds."""
+        deadline_s = time.monotonic() + 60
+        while not condition():
+            assert time.monotonic() < deadline_s, runs.log.read_text()[-3000:]
+            sources = [f"203.0.113.{draw.randrange(200)}" for _ in range(3)]
+            touches.update(sources)
+            append(log, "".join(touch(source, touches.total() / 1e3) for source in sources))
+            if draw.random() < 0.005:
+                log.rename(f"{log}.{touches.total()}")
+                log.touch()
+            time.sleep(0.01)
+
+    with open_vswitch() as switch, runs_of(prepare(0)) as runs:
+        switch.vsctl("add-br", "br0", "--", "add-br", "br1")
+        before, pace_s = {}, 0.0
+        for number in range(KILLS):
+            prepare(number)
+            runs.start()
+            began_s = time.monotonic()
+            if number % 5 == 0:  # These die in an apply, and show how long a run takes to get that far.
+                keep_busy((tmp_path / "restarting").exists)
+                pace_s = time.monotonic() - began_s
+            else:
+                moment_s = began_s + draw.uniform(0.2, 1.5) * pace_s
+                keep_busy(lambda moment_s=moment_s: time.monotonic() > moment_s)
+            assert runs.end() == -signal.SIGKILL
+            after = stored_cases(tmp_path)
+            assert all(
+                after[at].subject == case.subject and after[at].alerts >= case.alerts
+                for at, case in before.items()
+            )
+            before = after
+        prepare(KILLS)
+        runs.start()
+        runs.wait_for((tmp_path / "restarting").exists)
+        runs.wait_for(lambda: sum(c.alerts for c in stored_cases(tmp_path).values()) >= touches.total())
+        assert runs.end(signal.SIGTERM) in (0, -signal.SIGTERM)
+        runs.start()
+        starts = len(runs.events("started"))
+        runs.wait_for(lambda: len(runs.events("started")) > starts)
+        url = runs.events("started")[-1]["url"]
+        runs.wait_for(lambda: records(f"{url}/changes")[-1]["outcome"] == "done")
+        assert metrics(url)['log_lines_total{fate="used"}'] == touches.total()
+        assert runs.end(signal.SIGTERM) == 0
+
+        with reading(tmp_path / "feint-state") as stored:
+            assert stored.value("PRAGMA integrity_check") == "ok"
+            assert stored.value("SELECT count(*) FROM sightings") == touches.total()
+            assert sorted((case.subject, case.alerts) for case in cases_after(stored)) == sorted(
+                touches.items()
+            )
+            plan, outcomes = (
+                adopted_plan(stored).deployment,
+                Counter(r.outcome for r in change_records(stored)),
+            )
+        print(f"{touches.total()} lines, {len(touches)} incidents, changes: {dict(outcomes)}")
+        assert outcomes["interrupted"] >= 5 and not outcomes["begun"]
+        for at, node in enumerate(("core", "spare"), 1):
+            options = {"collector": f"127.0.0.1:{port}", "agent": f"192.0.2.{at}", "nodes": node}
+            listed = apply(plan, ovsdb=switch.database, **options)
+            assert (listed.changes, listed.unchanged) == ([], 1)
+    then = datetime.fromtimestamp(time.time() + KILLS * YEAR_S, UTC)
+    export(plan, "opencanary", tmp_path / "expected", at=then)
+    assert files_in(tmp_path / "decoys") == files_in(tmp_path / "expected")
+    assert (
+        shown(tmp_path) == json.loads((tmp_path / "expected/feint-opencanary.json").read_text())["personas"]
+    )
+
+
+def files_in(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_full_disk_is_named_and_nothing_is_lost_once_there_is_room(tmp_path):
+    """The state is on a small file system that only the service's own mount namespace has."""
+    path, log, disk = (
+        configure(tmp_path, logs={"opencanary": "pot.log"}),
+        tmp_path / "pot.log",
+        tmp_path / "feint-state",
+    )
+    disk.mkdir()
+    mount = 'mount -t tmpfs -o size=4m none "$0" && exec "$@"'
+    within = [need_program("unshare"), "--mount", "sh", "-c", mount, disk]
+    if subprocess.run([*within, "true"], capture_output=True).returncode:
+        pytest.skip("a mount namespace cannot be made here")
+    append(log, touch("203.0.113.1"))
+    with runs_of(path, within) as runs:
+        runs.start()
+        runs.wait_for(lambda: runs.events("incident"))
+        (started,) = runs.events("started")
+        url, ballast = started["url"], Path(f"/proc/{runs.pid}/root{disk}/ballast")
+        with pytest.raises(OSError, match=rf"Errno {errno.ENOSPC}"):
+            ballast.write_bytes(bytes(5 << 20))
+        append(log, touch("203.0.113.2"))
+        send(started["collector_ports"][0], scan(range(1, 40)))
+        runs.wait_for(lambda: len(json.loads(get(f"{url}/healthz")[1])["problems"]) >= 2)
+        status, text = get(f"{url}/healthz")
+        assert status == 503 and "the disk is full" in text and len(records(f"{url}/incidents")) == 1
+        ballast.unlink()
+        runs.wait_for(lambda: get(f"{url}/healthz")[0] == 200)
+        subjects = sorted(each["subject"] for each in records(f"{url}/incidents"))
+        assert subjects == ["10.1.3.9", "203.0.113.1", "203.0.113.2"] and runs.events("recovered")
