@@ -15,7 +15,7 @@ from feint.model.flows import Flows
 from feint.parallel import Cluster
 from feint.text import listing
 
-MOST_FLOWS = 30_000_000  # All are held in memory at once.
+MOST_FLOWS = 20_000_000  # All are held in memory at once, at up to a kilobyte each.
 
 
 def read_traffic(
