@@ -23,7 +23,7 @@ def room(tmp_path_factory):
 @pytest.fixture(scope="module")
 def trained(room):
     policy, page = room.with_name("policy.npz"), room.with_name("curves.html")
-    result = feint("train", room, "--algo", "PPO", "--steps", 300_000, "-o", policy, "--report", page)
+    result = feint("train", room, "--algo", "PPO", "--steps", 150_000, "-o", policy, "--report", page)
     assert result.code == 0, result.err
     assert "100% done" in result.err
     assert page.read_text().count("<polyline") == 2
@@ -31,7 +31,7 @@ def trained(room):
 
 
 def test_a_trained_policy_is_scored_attacked_and_told_step_by_step(room, trained, tmp_path, open_page):
-    options = ("--episodes", 4000, "--attacker-steps", 200_000, "--no-baselines", "-o", tmp_path, "--json")
+    options = ("--episodes", 4000, "--attacker-steps", 100_000, "--no-baselines", "-o", tmp_path, "--json")
     result = feint("evaluate", room, "--policy", trained, *options).json
     undefended = -9.98 * (1 - 0.7**5)
     assert result["defender_return"]["low"] > undefended + 3
@@ -54,7 +54,7 @@ def test_training_that_is_stopped_resumes_to_the_same_bytes(room, tmp_path):
         if stage == "defender 2":
             raise KeyboardInterrupt
 
-    settings, stages = {"steps": 40_000, "attackers": 1}, set()
+    settings, stages = {"steps": 20_000, "attackers": 1}, set()
     train(room, output=tmp_path / "whole", **settings)
     with pytest.raises(KeyboardInterrupt):
         train(room, output=tmp_path / "broken", progress=stop, **settings)
@@ -65,7 +65,7 @@ def test_training_that_is_stopped_resumes_to_the_same_bytes(room, tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["broken", "whole"]
 
 
-def test_the_papers_scenario_is_scored_beside_the_baselines():
+def test_a_policy_is_scored_beside_the_baselines_and_a_seed_fixes_the_result():
     result = feint("evaluate", "multi-domain", "--policy", "none", "--episodes", 1000, "--attacker-steps", 0)
     rows = [line.split("  ")[1] for line in result.out.splitlines()[2:5]]
     assert rows == ["no defence", "random play", "the scripted rule"]

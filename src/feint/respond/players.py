@@ -2,6 +2,7 @@
 
 import abc
 import contextlib
+import math
 import operator
 from collections.abc import Callable
 from typing import SupportsIndex
@@ -21,6 +22,7 @@ from feint.sim.terms import Lead
 from feint.sim.views import AttackerView
 
 UNHEEDED = 1.0  # In place of a random number: the session is over, and any action will do.
+_LEAST_ODDS = 0.03
 
 
 class Player(eqx.Module):
@@ -81,13 +83,16 @@ def at_random(actions: int) -> Blind:
 
 
 class Learned(Strategy):
+    """Actions far less likely than the likeliest are left over from exploring, and are not played."""
+
     policy: Policy
 
     def scores(self, observation: Array) -> Array:
         return forward(self.policy.network, observation)
 
     def chances(self, observation: Array) -> Array:
-        return jax.nn.softmax(self.scores(observation) / jnp.maximum(self.policy.noise, 1e-9))
+        scores = self.scores(observation) / jnp.maximum(self.policy.noise, 1e-9)
+        return jax.nn.softmax(masked(scores, scores >= scores.max() + math.log(_LEAST_ODDS)))
 
 
 class LearnedAttacker(Learned):

@@ -66,11 +66,11 @@ def session_keys(sessions: int, seed: int) -> np.ndarray:
 def turns(tables: Tables, defender: Player, attacker: Player, key: Array) -> Turn:
     """Every step of one attacker's session. Those after its outcome mean nothing."""
 
-    def one(state: State, _: None) -> tuple[State, Turn]:
-        turn = _turn(tables, defender, attacker, key, state, jnp.bool(True))
-        return turn.state, turn
+    def one(carried: tuple[State, Array], _: None) -> tuple[tuple[State, Array], Turn]:
+        turn = _turn(tables, defender, attacker, key, *carried)
+        return (turn.state, carried[1] & (turn.result.outcome == Outcome.playing)), turn
 
-    return jax.lax.scan(one, reset(tables, key_at(key, -1), 1.0), length=tables.horizon)[1]
+    return jax.lax.scan(one, (reset(tables, key_at(key, -1), 1.0), jnp.bool(True)), length=tables.horizon)[1]
 
 
 @eqx.filter_jit
