@@ -46,8 +46,6 @@ def map_in_order(
                 waiting.popleft()
                 waiting.extend(islice(futures, 1))
                 yield result
-        except CancelledError as error:
-            raise FeintError("--cluster: the scheduler was lost, or it cancelled the job") from error
         finally:
             for future in waiting:
                 future.cancel()
@@ -107,6 +105,8 @@ def _dask(address: str) -> Iterator[Executor]:
             raise FeintError(f"--cluster: no worker joined {address} in {_FIRST_WORKER_WAIT_S} s") from error
         try:
             yield client.get_executor(pure=False)  # Files change, so no result is used twice.
+        except (CancelledError, distributed.client.ClosedClientError) as error:
+            raise FeintError("--cluster: the scheduler was lost, or it cancelled the job") from error
         except distributed.KilledWorker as error:
             raise FeintError(
                 "--cluster: one task ended several workers, perhaps for lack of memory"

@@ -18,6 +18,7 @@ _HOMES = {
     "trap_games": ("solve_trap_game",),
     "profiling": ("profile", "read_sessions", "find_unmapped"),
     "responding": ("train", "evaluate"),
+    "batches": ("plan_sites", "train_seeds"),
     "scenarios": ("load_scenario",),
 }
 _HOME_OF = {verb: home for home, verbs in _HOMES.items() for verb in verbs}

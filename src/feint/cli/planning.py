@@ -1,13 +1,16 @@
-"""`feint demo`, `feint plan` and `feint assess`."""
+"""`feint plan` and `feint assess`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from feint.cli.printing import AsJson, print_assumptions, print_json, say, table
+from feint.cli.printing import AsJson, Cluster, print_assumptions, print_json, say, table, warn
+from feint.errors import InputError
+from feint.text import count, number, percent
 
 if TYPE_CHECKING:
+    from feint.api.batches import SitePlans
     from feint.model.plan import Assessment
     from feint.model.site import Site
 
@@ -52,18 +55,6 @@ Seed = Annotated[
 
 
 @app.command()
-def demo(
-    example: Annotated[str, typer.Argument(help="office, or testbed for a Kubernetes cluster.")] = "office",
-    output: Output = Path("feint-demo"),
-    as_json: AsJson = False,
-) -> None:
-    """Plan an example site that ships with Feint."""
-    from feint.demo.examples import run_example
-
-    _show(*run_example(example, output), as_json, output)
-
-
-@app.command()
 def plan(
     files: Files,
     samples: Annotated[float | None, _option("--samples", "B", "The budget, in samples a second.")] = None,
@@ -95,15 +86,17 @@ def plan(
     time_limit: Annotated[
         str, typer.Option(metavar="DURATION", help="Then give the best plan so far.")
     ] = "60",
+    each: Annotated[
+        bool, typer.Option("--each", help="Each file or folder is a site of its own, and gets its own plan.")
+    ] = False,
+    cluster: Cluster = None,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
     """Say where to sample and stand decoys, with a proof."""
     from feint.api import planning
 
-    network = planning.read_network(files)
-    made = planning.plan(
-        network,
+    options: dict[str, Any] = dict(  # noqa: C408
         samples=samples,
         decoys=decoys,
         budget=budget,
@@ -123,7 +116,14 @@ def plan(
         rotation_cost=rotation_cost,
         attacker=attacker,
     )
-    _show(made, network.site, as_json, output)
+    if each:
+        from feint.api.batches import plan_sites
+
+        return _show_sites(plan_sites(files, cluster=cluster, **options), as_json, output)
+    if cluster is not None:
+        raise InputError("one plan runs on one machine; add --each to plan many sites", "--cluster")
+    network = planning.read_network(files)
+    show(planning.plan(network, **options), network.site, as_json, output)
 
 
 @app.command()
@@ -157,10 +157,33 @@ def assess(
         rotation_cost=rotation_cost,
         attacker=attacker,
     )
-    _show(result, network.site, as_json, None)
+    show(result, network.site, as_json, None)
 
 
-def _show(result: "Assessment", site: "Site", as_json: bool, output: Path | None) -> None:
+def _show_sites(result: "SitePlans", as_json: bool, output: Path | None) -> None:
+    if as_json:
+        print_json(result)
+    elif result.plans:
+        say(f"Planned {count(len(result.plans), 'site')}. The most exposed are first.", bold=True)
+        rows = [
+            (
+                name,
+                number(one.risk),
+                percent(one.unseen_probability),
+                one.weakest_route[-1],
+                len(one.assumptions),
+            )
+            for name, one in sorted(result.plans.items(), key=lambda item: -item[1].risk)
+        ]
+        table(("Site", "Risk", "Unseen", "Target", "Assumptions"), rows, most=40)
+        say(f"Reports: {output / 'SITE' / 'report.html'}" if output else "Add -o DIR for reports and plans.")
+    for name, cause in result.refused.items():
+        warn(f"{name}: {cause}")
+    if result.refused:
+        raise InputError(f"{count(len(result.refused), 'site')} could not be planned")
+
+
+def show(result: "Assessment", site: "Site", as_json: bool, output: Path | None) -> None:
     if as_json:
         return print_json(result)
     from feint.report.answer import Answer

@@ -1,28 +1,50 @@
 """The example sites, and the question that each one asks."""
 
 from pathlib import Path
-from typing import Any
+from random import Random
 
-from feint.api.planning import plan, read_network
-from feint.errors import InputError
+from msgspec.structs import replace
+
+from feint import api
+from feint.demo import evidence
+from feint.files.output import write_files
+from feint.files.records import to_json
 from feint.files.sources import PathLike
 from feint.model.plan import Plan
 from feint.model.site import Site
+from feint.report.story import Story, story_page
 
 FOLDER = Path(__file__).parent
-_ROTATION = {"attack_gap": "90d", "rotation_cost": "1d"}
-_OPTIONS: dict[str, dict[str, Any]] = {
-    "office": {"samples": 25, "decoys": 8, "today": FOLDER / "office-today.json", **_ROTATION},
-    "testbed": {
-        "decoys": 6,
-        "targets": {"back/database": 100, "back/ldap": 80, "front/ftp": 50},
-        **_ROTATION,
-    },
-}
+_GUESSED_GAP_S = 90 * evidence.DAY_S
 
 
-def run_example(name: str = "office", output: PathLike | None = None) -> tuple[Plan, Site]:
-    if name not in _OPTIONS:
-        raise InputError(f'unknown example "{name}"; choose {" or ".join(_OPTIONS)}')
-    network = read_network(FOLDER / f"{name}.yaml")
-    return plan(network, output=output, **_OPTIONS[name]), network.site
+def plan_testbed(output: PathLike) -> tuple[Plan, Site]:
+    """Decoys for a Kubernetes cluster."""
+    network = api.read_network(FOLDER / "testbed.yaml")
+    targets = {"back/database": 100, "back/ldap": 80, "front/ftp": 50}
+    made = api.plan(
+        network, decoys=6, targets=targets, attack_gap=_GUESSED_GAP_S, rotation_cost="1d", output=output
+    )
+    return made, network.site
+
+
+def defend_office(output: PathLike) -> Story:
+    """Plan, detect, profile and plan again. The folder `output` gets the logs, the last plan and one page."""
+    network, random = api.read_network(FOLDER / "office.yaml"), Random(0)
+    traffic = {Path(output, "made-up", "conn.log"): evidence.connection_log(network.site, random)}
+    sessions = {
+        Path(output, "made-up", "cowrie.json"): evidence.shell_log(random),
+        Path(output, "made-up", "opencanary.json"): evidence.file_share_log(random),
+    }
+    write_files(traffic | sessions)
+
+    means = {"samples": 25, "decoys": 8, "rotation_cost": "1d"}
+    first = api.plan(network, today=FOLDER / "office-today.json", attack_gap=_GUESSED_GAP_S, **means)
+    detection = api.detect(list(traffic))
+    attacker = api.profile(list(sessions), output=Path(output, "attacker.json"))
+    better = api.plan(network, today=first, attacker=attacker, **means)
+    better = replace(better, today=replace(better.today, label="the first plan"))
+
+    story = Story(network.site, _GUESSED_GAP_S, first, detection, attacker, better)
+    write_files({Path(output, "plan.json"): to_json(better), Path(output, "report.html"): story_page(story)})
+    return story

@@ -13,7 +13,8 @@ from feint.text import number, percent
 _TARGETS_SHOWN = 15
 
 
-def plan_page(plan: Plan, site: Site) -> str:
+def plan_page(plan: Plan, site: Site, template: str = "plan.html", **more: object) -> str:
+    """`template` may be one that extends the plan's, and takes `more` values."""
     answer = Answer(plan, site)
     targets = [
         (
@@ -26,13 +27,14 @@ def plan_page(plan: Plan, site: Site) -> str:
         for target, exposure in islice(plan.targets.items(), _TARGETS_SHOWN)
     ]
     return render(
-        "plan.html",
+        template,
         plan=plan,
         answer=answer,
         targets=targets,
         map=site_map(answer),
         sampling_chart=_sampling_chart(plan, answer),
         decoy_chart=_decoy_chart(plan),
+        **more,
     )
 
 

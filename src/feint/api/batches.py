@@ -1,0 +1,119 @@
+"""One verb many times over, here or on a cluster: a plan for each site, a defender for each seed."""
+
+import os
+from collections.abc import Callable, Iterable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from msgspec import Struct
+
+from feint.api.planning import plan, read_network
+from feint.errors import InputError, require_extra
+from feint.files.output import write_files
+from feint.files.records import to_json
+from feint.files.sources import PathLike
+from feint.model.plan import Plan
+from feint.parallel import Cluster, map_in_order
+
+if TYPE_CHECKING:
+    from feint.api.scenarios import AnyScenario
+    from feint.model.response import Training
+    from feint.model.scenario import Scenario
+
+_FILE_OPTIONS = ("today", "recall", "attacker")
+
+
+class SitePlans(Struct, frozen=True):
+    plans: dict[str, Plan]  # By the name of the site's file or folder.
+    refused: dict[str, str]  # The sites that could not be planned, and why.
+
+
+def plan_sites(
+    sites: Iterable[PathLike], *, output: PathLike | None = None, cluster: Cluster = None, **options: Any
+) -> SitePlans:
+    """A plan for each site, which is one file or one folder, with the `options` of `plan`.
+
+    With `output`, that folder gets `NAME/plan.json` and `NAME/report.html` for each. A site with a fault
+    does not stop the others.
+    """
+    named = _by_name(sites)
+    options |= {name: _absolute(options[name]) for name in _FILE_OPTIONS if name in options}
+    plans, refused = {}, {}
+    outcomes = map_in_order(partial(_plan_site, options, output is not None), named.values(), cluster)
+    for name, outcome in zip(named, outcomes, strict=True):
+        if isinstance(outcome, InputError):
+            refused[name] = str(outcome)
+            continue
+        plans[name], page = outcome
+        if output is not None:
+            folder = Path(output, name)
+            write_files({folder / "plan.json": to_json(plans[name]), folder / "report.html": page})
+    return SitePlans(plans, refused)
+
+
+def _by_name(sites: Iterable[PathLike]) -> dict[str, Path]:
+    named: dict[str, Path] = {}
+    for site in [sites] if isinstance(sites, str | os.PathLike) else sites:
+        path = Path(os.path.abspath(Path(site).expanduser()))  # noqa: PTH100  It drops ".." and keeps links.
+        name = path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
+        if named.setdefault(name, path) != path:
+            raise InputError(f'this and {named[name]} would both be the site "{name}"; rename one', site)
+    return named
+
+
+def _absolute(option: object) -> object:
+    """Workers have another working folder."""
+    return (
+        Path(option).absolute()
+        if isinstance(option, str | os.PathLike) and Path(option).is_file()
+        else option
+    )
+
+
+def _plan_site(options: dict[str, Any], with_page: bool, site: Path) -> tuple[Plan, str] | InputError:
+    from feint.report.plan_page import plan_page
+
+    try:
+        network = read_network(site)
+        made = plan(network, **options)
+    except InputError as error:
+        return error
+    return made, plan_page(made, network.site) if with_page else ""
+
+
+def train_seeds(
+    scenario: "AnyScenario",
+    seeds: Iterable[int],
+    *,
+    output: PathLike,
+    algorithm: str = "ppo",
+    steps: int | None = None,
+    attackers: int = 0,
+    cluster: Cluster = None,
+    progress: "Callable[[Training], object]" = lambda training: None,
+    **options: Any,
+) -> "list[Training]":
+    """`train` for each seed, into `seed-N.npz` in the folder `output`, with the `options` of `load_scenario`.
+
+    Workers write there themselves, so one that takes over from another resumes from its checkpoint.
+    """
+    require_extra("jax", "Training")
+    from feint.api.scenarios import load_scenario
+
+    folder = Path(output).absolute()
+    settings = {"algorithm": algorithm, "steps": steps, "attackers": attackers}
+    train = partial(_train_seed, load_scenario(scenario, **options), folder, settings)
+    trainings = []
+    for training in map_in_order(train, dict.fromkeys(seeds), cluster):
+        if not training.policy.is_file():
+            raise InputError("a worker wrote to its own disk; name a folder that all share", folder)
+        trainings.append(training)
+        progress(training)
+    return trainings
+
+
+def _train_seed(scenario: "Scenario", folder: Path, settings: dict[str, Any], seed: int) -> "Training":
+    from feint.api.responding import train
+
+    return train(scenario, output=folder / f"seed-{seed}.npz", seed=seed, **settings)

@@ -1,0 +1,86 @@
+import ipaddress
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+from feint.api import assess, read_network
+from feint.demo import evidence
+from feint.demo.examples import FOLDER
+from tests.support import feint
+
+DOCUMENTATION = [ipaddress.ip_network(f"{start}.0/24") for start in ("192.0.2", "198.51.100", "203.0.113")]
+WITHOUT_EXTRAS = """
+import sys
+sys.modules.update(dict.fromkeys(["jax", "equinox", "optax", "gymnasium", "distributed", "numba"]))
+from feint.cli.main import main
+main()
+"""
+
+
+@pytest.fixture(scope="module")
+def tour(tmp_path_factory):
+    """Run with the extras, and Numba's compiler, out of reach."""
+    folder = tmp_path_factory.mktemp("tour")
+    out = subprocess.check_output([sys.executable, "-c", WITHOUT_EXTRAS, "demo"], cwd=folder, text=True)
+    return folder / "feint-demo", out
+
+
+def test_five_steps_fit_a_screen_and_one_page(tour, open_page):
+    folder, out = tour
+    titles = ["A site", "A plan", "An attack detected", "A profile", "A better plan"]
+    assert re.findall(r"^\d\. (.*) \(", out, re.MULTILINE) == titles
+    assert len(out.splitlines()) <= 24 and "made-up" in out
+    assert list(folder.rglob("*.html")) == [folder / "report.html"]
+    page = open_page(folder / "report.html")
+    assert all(map(str.__contains__, page.locator("h2").all_inner_texts(), titles))
+    assert page.locator("#timeline rect").count() == 3
+
+
+def test_the_planted_attacks_are_found_and_nothing_else(tour):
+    found = feint("detect", tour[0] / "made-up/conn.log", "--json").json
+    assert [(one["kind"], one["subject"]) for one in found["alerts"]] == [
+        ("PortScan", evidence.SCANNER),
+        ("PortScan", "10.0.4.10"),
+        ("DDoS", "10.0.2.10"),
+    ]
+
+
+def test_the_profile_finds_the_planted_pace_and_port(tour):
+    attacker = json.loads((tour[0] / "attacker.json").read_text())
+    assert attacker["attack_gap_s"] == pytest.approx(evidence.BREAK_IN_GAP_S, rel=0.2)
+    assert attacker["port_interest"]["445"] == 1
+    assert attacker["unmapped_share"] == 0
+
+
+def test_the_last_plan_is_better_by_an_assessment_of_its_own(tour):
+    folder = tour[0]
+    made = json.loads((folder / "plan.json").read_text())
+    threat = {"attacker": folder / "attacker.json", "rotation_cost": "1d"}
+    assessed = assess(FOLDER / "office.yaml", folder / "plan.json", **threat)
+    for name, exposure in assessed.threats.items():
+        assert exposure.risk == pytest.approx(made["threats"][name]["risk"])
+        assert exposure.risk < 0.8 * made["today"]["threats"][name]["risk"]
+    assert made["samples_per_s"] <= 25 and sum(made["decoys"].values()) == 8
+
+
+def test_the_plan_can_be_exported(tour, tmp_path):
+    options = "--to", "ovs", "--collector", "127.0.0.1:6343", "-o", tmp_path / "out"
+    assert feint("export", tour[0] / "plan.json", *options).code == 0
+    assert "br-edge" in "".join(path.read_text() for path in tmp_path.rglob("*") if path.is_file())
+
+
+def test_json_is_the_plan_and_every_run_is_the_same(tour, tmp_path):
+    printed = feint("demo", "-o", tmp_path, "--json").json
+    assert printed == json.loads((tour[0] / "plan.json").read_text())
+    assert (tmp_path / "report.html").read_text() == (tour[0] / "report.html").read_text()
+
+
+def test_outsiders_have_only_addresses_reserved_for_documentation(tour):
+    text = "".join(path.read_text() for path in (tour[0] / "made-up").iterdir())
+    nodes = read_network(FOLDER / "office.yaml").site.nodes
+    office = {ipaddress.ip_network(f"{node.address}/24", strict=False) for node in nodes if node.address}
+    for address in map(ipaddress.ip_address, set(re.findall(r"\b\d+(?:\.\d+){3}\b", text))):
+        assert any(address in network for network in (*DOCUMENTATION, *office))
