@@ -59,7 +59,7 @@ def splits() -> None:
 def large() -> None:
     for layers, allows in ((1, 10_000), (4, 5_000), (6, 12_000)):
         site, start = decoy_site(5_000, 200, layers, allows, seed=1), time.process_time()
-        made = plan(site, budget=1_000, sample_price=3, decoy_price=8)
+        made = plan(site, budget=1_000, sample_price=3, decoy_price=8, time_limit="10m")
         took_s, gap = time.process_time() - start, risk_sum(made) / made.lower_bound - 1
         print(f"5,000 hosts, {layers} layers: {took_s:.1f} s CPU, gap {gap:.2%}", flush=True)
 

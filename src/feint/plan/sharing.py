@@ -43,6 +43,8 @@ class Sharing:
         is_small = len(market.board.segments.names) <= FEW_CONTROLS
         shares = np.linspace(0, 1, 11) if is_small else (0, 0.5, 0.9)
         for decoys in sorted({market.affordable_decoys(share * market.total) for share in shares}):
+            if market.clock.is_short():  # The bound needs the rest of the time.
+                return
             self._offer(
                 market.bare(market.placer.place(decoys, quick=not is_small).units if decoys else None)
             )
