@@ -25,6 +25,7 @@ class Deployment(Struct, frozen=True):
     rotation: Schedule | None = None
     site: Site | None = None  # The sampling nodes; with decoys, the whole site.
     trapped_events: dict[str, float] = field(default_factory=dict)  # Host: its traps' events a second.
+    attraction: dict[str, float] = field(default_factory=dict)  # Host: how much to favour it as a look-alike.
 
     def __post_init__(self) -> None:
         for node, rate in self.sampling.items():
@@ -32,6 +33,8 @@ class Deployment(Struct, frozen=True):
                 raise ValueError(
                     f'the rate of "{node}" is the N of 1 in N, from 1 to {SLOWEST_RATE:,}, not {rate}'
                 )
+        if not all(0 < share <= 1 for share in self.attraction.values()):
+            raise ValueError("each attraction must be above 0, and at most 1")
         for host, events in self.trapped_events.items():
             if not 0 <= events < math.inf:
                 raise ValueError(f'the trapped events of "{host}" must be 0 or more, not {events:g}')
@@ -143,6 +146,7 @@ class Plan(Assessment, frozen=True, kw_only=True):
     one_more_decoy: float | None  # The fall in `decoy_curve`'s risk.
     rotation: Schedule | None
     tuning: Tuning | None
+    attraction: dict[str, float]  # With a profile, of the hosts beside which decoys stand.
     spending: Spending | None
     sensitivity: dict[str, float]  # Assumed number: the rise in the sum of risks if it is a quarter worse.
     site: Site

@@ -64,6 +64,7 @@ def make_plan(
         one_more_decoy=None if decoys is None else max(0.0, risk_with[decoys] - risk_with[decoys + 1]),
         rotation=intruder.rotation,
         tuning=tuning,
+        attraction=_attraction(board.site, assessment.decoys, attacker) if attacker else {},
         spending=spending(market, choice.defence) if market else None,
         sensitivity=_sensitivity(board, intruder, choice.defence, assessment, coverable),
         site=board.site if budget.offers_decoys else _switches(board.site, assessment.sampling),
@@ -88,6 +89,11 @@ def _tuned(
     if bound.on == ON_LOUD_RISK:  # That bound is for given decoys, and tuning may have moved them.
         sampling, bound = sample_beside(board, intruder, budget.samples, defence.decoys, clock)
     return Choice(defence, bound, sampling, plain.decoys), tuning
+
+
+def _attraction(site: Site, decoys: dict[str, int], attacker: Attacker) -> dict[str, float]:
+    hosts = site.segments()
+    return {host.id: attacker.attraction(host.services) for segment in decoys for host in hosts[segment]}
 
 
 def _sensitivity(
