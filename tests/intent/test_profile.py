@@ -2,10 +2,11 @@ import json
 
 import pytest
 
-from feint.api import profile
+from feint.api import export, profile
 from feint.files.attacker_file import read_attacker
 from feint.model.attacker import LEAST_ATTRACTION
-from feint.model.site import Service
+from feint.model.plan import Deployment
+from feint.model.site import Node, Service, Site
 from tests.intent.logs import MINER, alert, canary, cowrie, crowd, typed, write
 from tests.support import feint, need_data
 
@@ -93,6 +94,21 @@ def test_attraction_follows_sources_and_goals_not_volume(tmp_path):
     ssh, web, database, printer = (attacker.attraction([Service(port)]) for port in (22, 80, 3306, 9100))
     assert 1 == ssh > web > database > printer == LEAST_ATTRACTION
     assert attacker.attraction([]) == attacker.attraction([Service(9100), Service(22)]) == 1
+
+
+def test_decoys_imitate_hosts_in_proportion_to_their_attraction(tmp_path):
+    segments = [f"segment-{number}" for number in range(200)]
+    hosts = [
+        Node(f"{role}-{segment}", "host", segment=segment, services=(Service(22),))
+        for segment in segments
+        for role in ("sought", "dull")
+    ]
+    attraction = {f"dull-{segment}": 0.25 for segment in segments}
+    plan = Deployment(decoys=dict.fromkeys(segments, 1), site=Site(tuple(hosts)), attraction=attraction)
+    personas = export(plan, "opencanary", tmp_path).personas
+    assert (
+        130 < sum(persona.imitates.startswith("sought") for persona in personas) < 190
+    )  # 160 ± 5 deviations.
 
 
 def test_no_password_reaches_any_output(tmp_path):

@@ -118,7 +118,8 @@ def export(
         files = {"decoys.yaml": as_yaml(objects)}
     else:
         site = decoys.site()
-        personas = host_personas(site, decoys.counts, decoys.rotation, parsed, None if mixed else _LEVELS[to])
+        level = None if mixed else _LEVELS[to]
+        personas = host_personas(site, decoys.counts, decoys.rotation, parsed, level, deployment.attraction)
         if to == "opencanary":
             camouflage, notes = draw_camouflage(site, decoys.rotation)
             decoys.notes += notes

@@ -113,7 +113,9 @@ class DecoyPlan:
                 raise InputError(cause, self._source)
             self.notes.append(f"Left out, as not in the cluster: the decoys of {listing(outside)}.")
         counts = {segment: self.counts[segment] for segment in hosts}
-        personas = cluster_personas(hosts, counts, self.rotation, around.names_in_use())
+        personas = cluster_personas(
+            hosts, counts, self.rotation, around.names_in_use(), self._plan.attraction
+        )
         objects = decoy_objects(personas, around, IMAGES | dict(images or {}))
         if annexes := [each["metadata"]["name"] for each in objects if each["kind"] == "Namespace"]:
             self.notes.append(
