@@ -50,7 +50,7 @@ def detect(
     for each flow, and `report` a page. `sampling_rate` is the N of "1 in N" where the input states none.
     With `cluster`, workers parse the files.
     """
-    allow_list, fitted = read_allow_list(allow, allow_files), _read_thresholds(thresholds)
+    allow_list, fitted = read_allow_list(allow, allow_files), read_thresholds(thresholds)
     factors, detector = fitted.factors if fitted else {}, None if model is None else read_detector(model)
     flows, name = read_traffic(
         traffic, sampling_rate, features=detector is not None, outputs=(output, report), cluster=cluster
@@ -139,7 +139,7 @@ def measure_recall(
 
     if trials < 1 or not rates or min(rates) < 1:
         raise InputError("the trials and every rate must be whole numbers from 1")
-    fitted, captures = _read_thresholds(thresholds), expand(attack_captures)
+    fitted, captures = read_thresholds(thresholds), expand(attack_captures)
     refuse_to_overwrite(captures, (output,))
 
     short = len({capture.name for capture in captures}) == len(captures)
@@ -169,7 +169,7 @@ def _thin(trials: int, seed: int, factors: Mapping[str, float], task: tuple[Path
     return recall.measure(name, thin, rate, trials, factors)
 
 
-def _read_thresholds(given: Thresholds | PathLike | None) -> Thresholds | None:
+def read_thresholds(given: Thresholds | PathLike | None) -> Thresholds | None:
     if given is None or isinstance(given, Thresholds):
         return given
     fitted, names = read_record(Path(given), Thresholds), [rule.name for rule in RULES]

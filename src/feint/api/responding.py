@@ -139,7 +139,7 @@ def _defender(policy: AnyPolicy, judge: "Judge") -> "tuple[str, Player, Run | No
         )
         raise InputError(f"no such file{hint}", path)
     stored = read_checkpoint(path)
-    _check_made_for(stored.about, judge.scenario, path)
+    check_made_for(stored.about, judge.scenario, path)
     return str(path), Learned(Policy.from_stored(stored.policy)), stored.run
 
 
@@ -151,7 +151,7 @@ def _about(scenario: Scenario) -> dict[str, str]:
     }
 
 
-def _check_made_for(about: dict[str, str], scenario: Scenario, path: Path) -> None:
+def check_made_for(about: dict[str, str], scenario: Scenario, path: Path) -> None:
     """A policy may meet another plan or condition, but its actions and observations must mean the same."""
     needed = _about(scenario)
     if about.get("rules") != needed["rules"]:

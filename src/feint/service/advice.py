@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from feint.api.responding import _check_made_for
+from feint.api.responding import check_made_for
 from feint.api.scenarios import load_scenario
 from feint.files.policy_file import read_checkpoint
 from feint.files.service_file import Advising, Settings
@@ -27,7 +27,7 @@ class Adviser:
             settings.site, plan=advising.plan, entries=threat.entries, targets=threat.targets
         )
         stored = read_checkpoint(advising.policy)
-        _check_made_for(stored.about, self._scenario, advising.policy)
+        check_made_for(stored.about, self._scenario, advising.policy)
         self._player = Learned(Policy.from_stored(stored.policy))
         self._place_at = {
             node.address or node.id: segment_of(node) if node.kind == HOST else node.id for node in site.nodes

@@ -21,6 +21,7 @@ METRICS = {
     "log_lines_total": ("fate", "Lines of the followed logs, in all runs."),
     "forgotten_rows_total": ("table", "Rows deleted to keep the state within its limit, in all runs."),
     "incidents_total": ("kind", "Incidents opened."),
+    "dropped_incidents_total": ("", "Incidents past the number that may wait to be stored."),
     "changes_total": ("outcome", "Change lists carried out or tried."),
     "clock_jumps_total": ("", "Jumps of the wall clock."),
     "receive_buffer_bytes": ("", "The socket buffer that the kernel granted."),

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from feint.api.detecting import _read_thresholds
+from feint.api.detecting import read_thresholds
 from feint.detect.verdicts import Judged, by_model, by_rules
 from feint.files.detector_file import read_detector
 from feint.files.service_file import Detecting, Switch
@@ -19,7 +19,7 @@ from feint.model.flows import Flows
 from feint.service.clock import Clock
 from feint.service.journal import Journal
 
-CONTEXT_ROWS, CONTEXT_S = 100_000, 86_400
+CONTEXT_ROWS, CONTEXT_S = 50_000, 86_400
 FORECAST_S = 300.0  # With no traffic, a forecast lapses after this.
 MOST_UNSTORED = 10_000  # Incidents that wait for a full disk.
 
@@ -46,7 +46,7 @@ class Watcher:
         journal: Journal,
         clock: Clock,
     ) -> None:
-        thresholds = _read_thresholds(settings.thresholds)
+        thresholds = read_thresholds(settings.thresholds)
         self._factors = thresholds.factors if thresholds else {}
         self._detector = read_detector(settings.model) if settings.model else None
         self._node_at = {str(ipaddress.ip_address(each.address)): node for node, each in switches.items()}
@@ -82,7 +82,9 @@ class Watcher:
 
     def put_back(self, incidents: list[Incident]) -> None:
         with self._lock:
-            self._found = group_alerts([*self._found, *incidents])[:MOST_UNSTORED]
+            found = group_alerts([*self._found, *incidents])
+            self._found = found[:MOST_UNSTORED]
+        self._journal.count("dropped_incidents_total", {"": len(found[MOST_UNSTORED:])})
 
     def take_traffic(self) -> Traffic:
         with self._lock:
