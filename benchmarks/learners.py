@@ -15,7 +15,7 @@ from benchmarks.timing import FEINT, peer_python, run
 from feint.flipit.eight_stages import TRANSITIONS
 
 REPEATS = 3
-STEPS = 100 * 4096
+STEPS = 400 * 4096
 
 
 def measure(python: object, library: str, steps: int, cache: str, *algorithm: str) -> dict[str, float]:
@@ -28,7 +28,7 @@ def against_peers(cache: str) -> None:
     entrants = {
         "feint": (sys.executable, STEPS),
         "rejax": (peer_python("rejax", "gymnax==0.0.9"), STEPS),
-        "stable_baselines3": (peer_python("stable-baselines3", "torch==2.13.0"), STEPS // 10),
+        "stable_baselines3": (peer_python("stable-baselines3", "torch==2.13.0"), STEPS // 20),
     }
     heats = [
         {name: measure(python, name, steps, cache) for name, (python, steps) in entrants.items()}
@@ -44,7 +44,7 @@ def against_peers(cache: str) -> None:
 
 def other_learners(cache: str) -> None:
     for algorithm in ("a2c", "dqn", "ddpg"):
-        speed, start_up_s = measure(sys.executable, "feint", STEPS, cache, algorithm).values()
+        speed, start_up_s = measure(sys.executable, "feint", STEPS // 2, cache, algorithm).values()
         print(f"{algorithm}: {speed:,.0f} steps a CPU-second; start-up {start_up_s:.1f} s")
 
 
