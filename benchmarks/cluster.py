@@ -7,6 +7,7 @@ time with a cluster. The scheduler and two workers run on loopback, each in a pr
 import gzip
 import json
 import shutil
+import struct
 import subprocess
 import sys
 import tempfile
@@ -42,10 +43,24 @@ def scheduler(folder: Path) -> Iterator[str]:
         yield json.loads(note.read_text())["address"]
 
 
+def with_payloads(headers: bytes, random: Random) -> bytes:
+    """The same packets at their whole length. Their payloads compress by about half."""
+    pieces, at = [headers[:16], struct.pack("<II", 65_535, 1)], 24
+    while at < len(headers):
+        captured, length = struct.unpack_from("<II", headers, at + 8)
+        payload = random.randbytes(length).hex().encode()[: length - captured]
+        frame = headers[at + 16 : at + 16 + captured] + payload
+        pieces += headers[at : at + 8], struct.pack("<II", length, length), frame
+        at += 16 + captured
+    return b"".join(pieces)
+
+
 def jobs(folder: Path) -> dict[str, list[object]]:
     site = read_network(FOLDER / "office.yaml").site
-    for kind in ("captures", "zeek", "cowrie", "sites"):
+    for kind in ("captures", "whole", "zeek", "cowrie", "sites"):
         (folder / kind).mkdir()
+    whole = gzip.compress(with_payloads(b"".join(capture("office", PACKETS_A_FILE)), Random(0)), 1)
+    (folder / "whole.gz").write_bytes(whole)
     for number in range(FILES):
         contents = {
             "captures": b"".join(capture("office", PACKETS_A_FILE, number)),
@@ -54,9 +69,11 @@ def jobs(folder: Path) -> dict[str, list[object]]:
         }
         for kind, content in contents.items():
             (folder / kind / f"{number:02}.gz").write_bytes(gzip.compress(content, 1))
+        (folder / "whole" / f"{number:02}.gz").hardlink_to(folder / "whole.gz")
         shutil.copy(FOLDER / "office.yaml", folder / "sites" / f"{number}.yaml")
     return {
-        "flows": ["flows", folder / "captures", "-o", folder / "flows.parquet"],
+        "flows, whole": ["flows", folder / "whole", "-o", folder / "flows.parquet"],
+        "flows, heads": ["flows", folder / "captures", "-o", folder / "flows.parquet"],
         "detect": ["detect", folder / "zeek"],
         "profile": ["profile", folder / "cowrie"],
         "plan --each": ["plan", "--each", *(folder / "sites").iterdir(), "--samples", 25, "--decoys", 8],

@@ -3,9 +3,10 @@
 import multiprocessing
 import pickle
 import re
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future
+from concurrent.futures import BrokenExecutor, CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
@@ -90,6 +91,7 @@ def _dask(address: str) -> Iterator[Executor]:
     require_extra("cluster", "--cluster", module="distributed")
     import dask.config
     import distributed
+    from distributed.comm import CommClosedError
 
     _check_encryption(parts, dask.config.get("distributed.comm"))
     try:
@@ -98,19 +100,40 @@ def _dask(address: str) -> Iterator[Executor]:
         )
     except (OSError, RuntimeError) as error:
         raise FeintError(f"--cluster: no connection to {address}: {error.__cause__ or error}") from error
-    with client:
+    with _OnDask(client) as executor, client:
         try:
             client.wait_for_workers(1, timeout=_FIRST_WORKER_WAIT_S)
         except TimeoutError as error:
             raise FeintError(f"--cluster: no worker joined {address} in {_FIRST_WORKER_WAIT_S} s") from error
         try:
-            yield client.get_executor(pure=False)  # Files change, so no result is used twice.
-        except (CancelledError, distributed.client.ClosedClientError) as error:
+            yield executor
+        except (CancelledError, distributed.client.ClosedClientError, CommClosedError) as error:
             raise FeintError("--cluster: the scheduler was lost, or it cancelled the job") from error
         except distributed.KilledWorker as error:
-            raise FeintError(
-                "--cluster: one task ended several workers, perhaps for lack of memory"
-            ) from error
+            cause = "one task ended several workers, perhaps for lack of memory"
+            raise FeintError(f"--cluster: {cause}") from error
+
+
+class _OnDask(ThreadPoolExecutor):
+    """Dask's own executor waits for ever on a task that was submitted as the scheduler went away.
+
+    Here a few threads fetch the results, oldest first, and give up when the connection is lost.
+    """
+
+    def __init__(self, client: Any) -> None:
+        super().__init__(max_workers=4)
+        self._client = client
+
+    def submit(self, function: Callable[..., Result], /, *arguments: Any, **named: Any) -> Future[Result]:
+        task = self._client.submit(function, *arguments, pure=False, **named)  # Files change between runs.
+        return super().submit(self._fetch, task)
+
+    def _fetch(self, task: Any) -> Any:
+        while self._client.status == "running":
+            if task.done():
+                return task.result()
+            time.sleep(0.005)
+        raise CancelledError
 
 
 def _check_encryption(address: re.Match[str], settings: dict[str, Any]) -> None:

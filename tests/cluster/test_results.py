@@ -12,7 +12,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from feint.api import meter_flows, read_flows, train_seeds
+from feint.api import meter_flows, read_flows
 from feint.demo.examples import FOLDER
 from feint.parallel import map_in_order
 from tests.cluster.scheduler import local_cluster, square_or_die_once
@@ -127,13 +127,15 @@ def test_recall_is_measured_alike(address):
 
 
 def test_each_seed_trains_the_policy_that_it_trains_alone(address):
-    training = "train", written(Path(), ONE_ROOM), "--steps", 20_000
-    with ThreadPoolExecutor() as thread:  # The workers compile meanwhile.
-        shared = thread.submit(train_seeds, training[1], [4], output="shared", steps=20_000, cluster=address)
-        feint(*training, "--seed", 4, "--seeds", 2, "-o", "here")
-        feint(*training, "--seed", 4, "-o", "alone.npz")
-    policies = shared.result()[0].policy, Path("here/seed-4.npz"), Path("here/seed-5.npz")
-    assert [path.read_bytes() == Path("alone.npz").read_bytes() for path in policies] == [True, True, False]
+    training = "train", written(Path(), ONE_ROOM), "--steps", 20_000, "--seed", 4
+    feint(*training, "-o", "alone.npz")
+    feint(*training, "--seeds", 2, "-o", "here")
+    assert "seed-4.npz" in feint(*training, "--seeds", 1, "-o", "there", "--cluster", address).out
+    alone, policies = (
+        Path("alone.npz").read_bytes(),
+        ("there/seed-4.npz", "here/seed-4.npz", "here/seed-5.npz"),
+    )
+    assert [Path(policy).read_bytes() == alone for policy in policies] == [True, True, False]
 
 
 def test_a_workers_refusal_reads_like_a_local_one(address):
