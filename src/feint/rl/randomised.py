@@ -112,7 +112,7 @@ class RandomisedDDPG(DDPG):
     def _learner(self, kind: str) -> DDPG:
         """Plain DDPG, so that every stage runs the same compiled code."""
         settled = {"first_exploration": 0.0}
-        changes = {
+        changes: dict[str, Any] = {
             "draw": {},
             "trial": settled | {"exploration": 0.0, "actor_learning_rate": 0.0},
             "warm-up": settled | {"actor_learning_rate": 0.0},
