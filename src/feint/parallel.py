@@ -1,5 +1,6 @@
 """One executor for every job: in this process, on this machine's cores, or on a Dask cluster."""
 
+import logging
 import multiprocessing
 import pickle
 import re
@@ -100,7 +101,8 @@ def _dask(address: str) -> Iterator[Executor]:
         )
     except (OSError, RuntimeError) as error:
         raise FeintError(f"--cluster: no connection to {address}: {error.__cause__ or error}") from error
-    with _OnDask(client) as executor, client:
+    quiet = distributed.utils.silence_logging_cmgr(logging.CRITICAL)  # It logs tracebacks of what is raised.
+    with quiet, _OnDask(client) as executor, client:
         try:
             client.wait_for_workers(1, timeout=_FIRST_WORKER_WAIT_S)
         except TimeoutError as error:
