@@ -2,9 +2,11 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
+from feint.files.export_folder import write_export
 from tests.deploy.open_vswitch import open_vswitch
 from tests.service.bench import AGENT, configure, get, records, serving, until
 from tests.support import feint
@@ -125,3 +127,21 @@ def test_a_restart_that_fails_is_recorded_and_tried_again(tmp_path):
         (tmp_path / "ready").touch()
         until(service, lambda: not service.problems)
         assert [each["outcome"] for each in records(f"{service.url}/changes")] == ["failed", "done"]
+
+
+def test_an_export_that_is_stopped_before_its_clean_up_strands_no_old_file(tmp_path, monkeypatch):
+    write_export(tmp_path, "pot", {"bait.txt": "old"}, {}, private=True)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Path, "is_file", stopping_at("bait.txt"))
+        write_export(tmp_path, "pot", {"new.txt": "new"}, {}, private=True)
+    write_export(tmp_path, "pot", {"new.txt": "new"}, {}, private=True)
+    assert sorted(path.name for path in tmp_path.glob("*.*")) == ["feint-pot.json", "new.txt"]
+
+
+def stopping_at(name, is_file=Path.is_file):
+    def checked(path):
+        if path.name == name:
+            raise KeyboardInterrupt
+        return is_file(path)
+
+    return checked

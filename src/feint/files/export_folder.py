@@ -26,17 +26,20 @@ def write_export(
     index = folder / f"feint-{target}.json"
     earlier = read_record(index, _Index).files if index.is_file() else []
     plain = {name: text for name, text in files.items() if not name.endswith("/")}
-    listed = to_json({"files": list(files), **contents})
+    stale = sorted(set(earlier) - files.keys())  # Listed until they are gone, so that a kill strands none.
+    listed = to_json({"files": [*files, *stale], **contents})
     written = write_files(
         {**{folder / name: text for name, text in plain.items()}, index: listed}, private=private
     )
     try:
         for name in files.keys() - plain.keys():
             (folder / name).mkdir(parents=True, exist_ok=True)
-        for name in set(earlier) - files.keys():
+        for name in stale:
             _remove(folder.resolve(), name)
     except OSError as error:
         raise InputError(f"cannot be written: {error.strerror}", error.filename) from error
+    if stale:
+        write_files({index: to_json({"files": list(files), **contents})}, private=private)
     return written
 
 
