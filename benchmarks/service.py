@@ -51,6 +51,12 @@ def usage(pid: int) -> tuple[float, float]:
     return cpu_s, int(fields[21]) * os.sysconf("SC_PAGE_SIZE") / 2**20
 
 
+def dropped(port: int) -> int:
+    """By the kernel's own table, as a check on the service's count."""
+    rows = map(str.split, Path("/proc/net/udp").read_text().splitlines())
+    return next(int(row[-1]) for row in rows if row[1].endswith(f":{port:04X}"))
+
+
 def send(port: int, pid: int, samples_per_s: float, seconds: float, stock: list[bytes]) -> int:
     """Prints the service's costs for each tenth of the time. Returns the datagrams sent."""
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as sender:
@@ -66,7 +72,8 @@ def send(port: int, pid: int, samples_per_s: float, seconds: float, stock: list[
                 time.sleep(0.02)
             share = (usage(pid)[0] - cpu_s) / (seconds / 10)
             memory = f"{sum(sizes_mb) / len(sizes_mb):.0f} MB mean, {max(sizes_mb):.0f} MB peak"
-            print(f"{now_s:4.0f} s: {share:.2f} CPU s/s, {memory}, load {os.getloadavg()[0]:.1f}", flush=True)
+            rest = f"{dropped(port)} datagrams dropped so far, load {os.getloadavg()[0]:.1f}"
+            print(f"{now_s:4.0f} s: {share:.2f} CPU s/s, {memory}, {rest}", flush=True)
     return sent
 
 

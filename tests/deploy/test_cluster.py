@@ -14,6 +14,7 @@ from tests.deploy.cluster_rules import check_decoys
 from tests.deploy.control_plane import control_plane
 from tests.deploy.plans import DAILY, write_plan
 from tests.deploy.processes import wait_for
+from tests.service.bench import serving
 from tests.support import feint
 
 SHOP = Path(__file__).with_name("shop.yaml")
@@ -171,3 +172,23 @@ def test_a_policy_newer_than_the_plan_is_heeded_and_others_objects_keep_a_namesp
     plane.kubectl("delete", "networkpolicy", "-n", "free", "new")
     assert applied(plane, "--undo", "--name", "lab", "--yes")["changes"][0]["kind"] == "Namespace"
     wait_for(lambda: not plane.get(KINDS, OURS), "the namespace to go")
+
+
+def test_the_service_stands_and_rotates_decoys_and_its_undo_removes_them(plane, tmp_path):
+    def decoys():
+        return plane.kubectl("get", "services", "--all-namespaces", OURS, "--output=name").split()
+
+    path = tmp_path / "feint.yaml"
+    path.write_text(
+        f"site: {SHOP}\nplan: {{decoys: 2, attack_gap: 30d, rotation_cost: 1d}}\n"
+        f"listen: {{sflow: null, ipfix: null, http: '127.0.0.1:0'}}\n"
+        f"cluster: {{kubeconfig: {plane.kubeconfig}}}"
+    )
+    with serving(path, apply=True) as service:
+        service.step()
+        first = decoys()
+        while decoys() == first and service.clock.shift_s < 1e9:
+            service.clock.shift_s += 1e8
+            service.step()
+        assert len(first) == len(decoys()) == 2 and decoys() != first and not service.problems
+    assert feint("service", "undo", path, "--yes").code == 0 and not decoys()

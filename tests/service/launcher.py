@@ -11,18 +11,22 @@ import os
 import sys
 import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from feint.api.planning import plan
 from feint.cli.main import main
 from feint.files.traffic.packets import FRAME, dissect
 from feint.service.clock import Clock
+from tests.service.bench import configure
 
 if __name__ == "__main__":
     shift = Path(sys.argv.pop(1))
     Clock.wall_s = lambda self: time.time() + float(shift.read_text())
-    for module in ("feint.service.loop", "feint.plan.planning", "yaml"):
-        importlib.import_module(module)
+    importlib.import_module("feint.service.loop")
+    with TemporaryDirectory() as folder:  # This loads the planner, and compiles the templates.
+        plan(configure(Path(folder)).with_name("site.json"), samples=1, output=folder)
     dissect(np.zeros(0, np.uint8), np.zeros(0, FRAME))
     for _ in sys.stdin:
         if not (pid := os.fork()):

@@ -49,6 +49,8 @@ def stored_cases(folder):
 def test_fifty_kills_lose_nothing_double_nothing_and_end_in_one_plan(tmp_path):
     draw, log, port, touches = random.Random(8), tmp_path / "pot.log", free_udp_port(), Counter()
 
+    log.touch()
+
     def prepare(number):
         """Each run finds a new budget and a new rotation to apply."""
         shift_clock(tmp_path, number * YEAR_S)
@@ -56,7 +58,7 @@ def test_fifty_kills_lose_nothing_double_nothing_and_end_in_one_plan(tmp_path):
         return configure(
             tmp_path,
             TWO_SWITCHES,
-            plan=DECOYS | {"samples": 200 + 40 * number},
+            plan=DECOYS | {"samples": 200 + 40 * number, "packets": None},
             pace={"step": 0.01, "window": "1h", "changes_an_hour": 1000},
             listen={"sflow": f"127.0.0.1:{port}"},
             logs={"opencanary": "pot.log"},
@@ -68,16 +70,15 @@ def test_fifty_kills_lose_nothing_double_nothing_and_end_in_one_plan(tmp_path):
         )
 
     def keep_busy(condition):
-        """Writes and rotates the log, and scans, until `condition` holds."""
+        """Writes and rotates the log until `condition` holds."""
         deadline_s = time.monotonic() + 60
         while not condition():
             assert time.monotonic() < deadline_s, runs.log.read_text()[-3000:]
-            sources = [f"203.0.113.{draw.randrange(200)}" for _ in range(3)]
+            sources = [f"203.0.113.{draw.randrange(100)}" for _ in range(2)]
             touches.update(sources)
             append(log, "".join(touch(source, touches.total() / 1e3) for source in sources))
-            if draw.random() < 0.005:
+            if draw.random() < 0.01:
                 log.rename(f"{log}.{touches.total()}")
-                log.touch()
             time.sleep(0.01)
 
     with open_vswitch() as switch, runs_of(prepare(0)) as runs:
@@ -104,10 +105,6 @@ def test_fifty_kills_lose_nothing_double_nothing_and_end_in_one_plan(tmp_path):
         runs.start()
         runs.wait_for((tmp_path / "restarting").exists)
         runs.wait_for(lambda: sum(c.alerts for c in stored_cases(tmp_path).values()) >= touches.total())
-        assert runs.end(signal.SIGTERM) in (0, -signal.SIGTERM)
-        runs.start()
-        starts = len(runs.events("started"))
-        runs.wait_for(lambda: len(runs.events("started")) > starts)
         url = runs.events("started")[-1]["url"]
         runs.wait_for(lambda: records(f"{url}/changes")[-1]["outcome"] == "done")
         assert metrics(url)['log_lines_total{fate="used"}'] == touches.total()

@@ -1,6 +1,7 @@
 """The configuration of `feint run`: one YAML file. Its paths are relative to its own folder."""
 
 import ipaddress
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -178,7 +179,7 @@ def read_settings(source: PathLike) -> Settings:
             cause = f"{'.'.join(map(str, place))}: {cause}"
         raise InputError(cause, path, line_of(text, [0, *place]) if place else None) from error
     recall = settings.plan.recall
-    if recall and (folder / recall).is_file():
+    if recall and not re.fullmatch(r"[\d.e+-]+", recall):
         planning = msgspec.structs.replace(settings.plan, recall=str(folder / recall))
         return msgspec.structs.replace(settings, plan=planning)
     return settings

@@ -95,13 +95,15 @@ class Applier:
         before: list[Change] | None,
         changes: list[Change],
     ) -> bool:
-        if not changes or any(change.action == "blocked" for change in changes):
-            return bool(changes)  # `apply` refuses a blocked list, and says why.
+        if not changes:
+            return False
         if not self._may_change:
             self.proposed[name] = changes
             if changes != before:
                 tell("proposed", f"{name}: {_summary(changes)}. Not applied without --apply", target=name)
             return False
+        if any(change.action == "blocked" for change in changes):
+            return True  # `apply` refuses such a list whole, and says why.
         now_s, most = self._state.clock.steady_s(), self._settings.pace.changes_an_hour
         recent = (
             "SELECT count(*) FROM changes WHERE target = ? AND steady_s > ? AND outcome IN ('done', 'failed')"
@@ -129,7 +131,8 @@ class Applier:
         last = self._state.records(ChangeRecord, statement, name)
         if plan and not (last and last[0].plan == plan.number):
             return plan.reason
-        return "the decoys rotated, or differed from the plan" if name in (HONEYPOTS, CLUSTER) else _DRIFT
+        what = "the decoys rotated, or" if name in (HONEYPOTS, CLUSTER) else "the switch"
+        return f"{what} differed from the plan"
 
     @contextmanager
     def _recorded(self) -> Iterator[None]:
@@ -138,7 +141,7 @@ class Applier:
         self._begun = None
         try:
             yield
-        except FeintError as error:
+        except (FeintError, OSError) as error:
             self._close(self._begun, "failed", str(error))
             raise
         self._close(self._begun, "done")
@@ -211,9 +214,6 @@ class Applier:
         _restart(pots)
         with self._state.transaction():
             self._state.keep(HONEYPOTS, wanted or "")
-
-
-_DRIFT = "the switch differed from the plan"
 
 
 def _restart(pots: Honeypots) -> None:

@@ -7,6 +7,7 @@ renamed, copied and truncated, or compressed, even while the service is down.
 import glob
 import hashlib
 import os
+import re
 import time
 import zlib
 from collections.abc import Iterator
@@ -24,6 +25,7 @@ MOST_OFFSETS = 10_000
 ABANDONED_S = 60.0  # A line that has lacked its end for this long will never get it.
 
 _MARK_BYTES = 4096
+_FIRST_LINE = re.compile(rb"\s*+[^\n]+\n")
 _UNREADABLE = (".bz2", ".xz", ".zst", ".lz4", ".zip")
 
 
@@ -64,7 +66,7 @@ class Follower:
         if refusal:
             raise refusal
         if not files and not glob.has_magic(str(self._pattern)):
-            raise InputError("no such log yet", self._pattern)
+            raise InputError("no such log yet, or its folder cannot be read", self._pattern)
 
     def advance(self, piece: Piece) -> None:
         """Call it in the transaction that stores what came of the lines."""
@@ -81,8 +83,10 @@ class Follower:
 
     def _read(self, path: Path, version: tuple[int, int, int], is_abandoned: bool) -> Iterator[Piece]:
         with open_bytes(path) as stream:
-            first, line_break, _ = read_block(stream, _MARK_BYTES)[0].partition(b"\n")
-            if not line_break and len(first) < _MARK_BYTES:
+            first = read_block(stream, _MARK_BYTES)[0]
+            if line := _FIRST_LINE.match(first):
+                first = line[0]
+            elif len(first) < _MARK_BYTES:
                 return
             mark = hashlib.sha256(first).hexdigest()[:32]
             offset = self._state.value("SELECT bytes FROM offsets WHERE mark = ?", mark) or 0

@@ -6,9 +6,10 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from pathlib import Path
 from typing import Self
 
-from feint.errors import require_extra
+from feint.errors import FeintError, InputError, require_extra
 from feint.files.allow_file import read_allow_list
 from feint.files.intruders import cowrie, opencanary
 from feint.files.service_file import Settings
@@ -61,7 +62,7 @@ class Service:
         self.applier = Applier(settings, self.state, self.journal, may_change=self.applies)
         self.watcher = Watcher(settings.detect, settings.switches, self._allow, self.journal, self.clock)
         shared = self._allow, self.state, self._cases
-        readers = {
+        readers: dict[Path, HoneypotReader | AuditReader] = {
             **{path: HoneypotReader(opencanary, *shared) for path in settings.logs.opencanary},
             **{path: HoneypotReader(cowrie, *shared) for path in settings.logs.cowrie},
             **{audit.log: AuditReader(audit, *shared) for audit in settings.logs.audit},
@@ -71,8 +72,11 @@ class Service:
         endpoints = [each for each in (listen.sflow, listen.ipfix) if each]
         self.collector = hold(closing(Collector(endpoints, senders, self.journal, self.clock)))
         self.server = hold(Server(listen.http, functools.partial(pages.answer, self)))
-        if self.planner.current is None:
+        try:
             self.planner.review()
+        except FeintError as error:  # A full disk must not keep the stored plan from being served.
+            if isinstance(error, InputError) or self.planner.current is None:
+                raise
 
     def __enter__(self) -> Self:
         self._start("collector", self.collector.collect, 0.01)

@@ -152,7 +152,7 @@ class State(Stored):
         for table, most in MOST_ROWS.items():
             self._forget(table, self.next_id(table) - 1 - most)
         while self.used_bytes > _FULLEST * self._limit_bytes:
-            sizes = (
+            sizes: Iterator[tuple[Any, ...]] = (
                 (*self.run(f"SELECT total(length(body)), min(id), max(id) FROM {table}")[0], table)
                 for table in (*MOST_ROWS, "audit")
             )
