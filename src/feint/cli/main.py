@@ -1,5 +1,8 @@
 """The `feint` command."""
 
+import atexit
+import gc
+import os
 import sys
 from typing import Annotated
 
@@ -57,6 +60,10 @@ def _options(
 
 
 def main() -> None:
+    # Idle BLAS threads, and the collector's passes over new modules, would be much of a short command's time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="feint")
     except FeintError as error:

@@ -1,7 +1,5 @@
 """`feint flows`."""
 
-import atexit
-import gc
 import os
 import time
 from collections.abc import Callable
@@ -37,7 +35,7 @@ def flows(
     as_json: AsJson = False,
 ) -> None:
     """Turn captures into two-way flows with CICFlowMeter's features."""
-    _start_quickly()
+    os.environ.setdefault("POLARS_MAX_THREADS", "2")  # Each thread holds batches on their way to Parquet.
     from feint.api.metering import meter_flows
 
     result = meter_flows(
@@ -51,14 +49,6 @@ def flows(
     say(f"Read {count(result.packets, 'packet')} and metered {result.metered:,}.")
     for reason, amount in result.skipped.items():
         say(f"Skipped {amount:,}: {reason}", indent=2)
-
-
-def _start_quickly() -> None:
-    """Idle threads, and the collector's passes over new modules, cost as much as a million packets."""
-    os.environ.setdefault("POLARS_MAX_THREADS", "2")  # Each would also hold batches on their way to Parquet.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
 
 
 def _progress() -> Callable[[int], None]:
