@@ -1,6 +1,7 @@
 """From datagrams to incidents and pages."""
 
 import json
+import shutil
 import socket
 import struct
 import subprocess
@@ -9,12 +10,12 @@ from importlib.resources import files
 
 import pytest
 
-from feint.files.service_file import Endpoint
+from feint.files.service_file import Endpoint, read_settings
 from feint.service import collector
 from feint.service.clock import Clock
 from feint.service.journal import Journal
 from tests.service.bench import configure, get, metrics, ordinary, records, scan, send, serving, until
-from tests.support import feint, need_program
+from tests.support import ROOT, feint
 from tests.traffic.made import SYN, address, flow_set, netflow, template
 
 
@@ -115,6 +116,7 @@ def test_the_pages_are_for_loopback_alone_and_one_state_has_one_service(tmp_path
         ("switches: {cor: {address: 192.0.2.1}}", 'no node "cor"; did you mean "core"?'),
         ("plan: {alert_samples: 900}", "alert_samples needs detect.model"),
         ("plan: {samples: 100, packets: 20, max_risk: 1}", "has a risk of 36.8"),
+        ("listen: {sflow: null}\nswitches: {core: {address: 192.0.2.1, ovsdb: x}}", 'needs "collector"'),
         ("version: 2", "version"),
     ],
 )
@@ -125,10 +127,19 @@ def test_a_wrong_setting_is_named(tmp_path, text, message):
     assert result.code == 2 and message in result.err
 
 
+def test_the_example_in_the_docs_is_a_configuration(tmp_path):
+    example = (ROOT / "docs/service.md").read_text().partition("```yaml\n")[2].partition("```")[0]
+    (tmp_path / "feint.yaml").write_text(example)
+    settings = read_settings(tmp_path / "feint.yaml")
+    assert settings.plan.attack_gap == 14 * 86_400 and settings.plan.recall == str(tmp_path / "recall.json")
+    assert settings.logs.audit[0].baseline == (tmp_path / "quiet-week.log",)
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="systemd is not installed")
 def test_systemd_accepts_the_unit(tmp_path):
     unit = feint("service", "unit").out
     assert unit == files("feint.service").joinpath("feint.service").read_text()
     (tmp_path / "feint.service").write_text(unit.replace("/usr/local/bin/feint", "/bin/true"))
-    command = [need_program("systemd-analyze"), "verify", tmp_path / "feint.service"]
+    command = ["systemd-analyze", "verify", tmp_path / "feint.service"]
     checked = subprocess.run(command, capture_output=True, text=True)
     assert checked.returncode == 0 and "feint.service" not in checked.stderr

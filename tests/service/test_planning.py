@@ -82,6 +82,12 @@ def test_where_the_budget_cannot_hold_the_limit_the_rates_stay_and_an_incident_s
         )
 
 
+def test_with_no_limit_given_a_slight_risk_may_rise(tmp_path):
+    with serving(configure(tmp_path, plan={"packets": 1000})) as service:
+        assert observe(service, 4000).deployment.sampling == {"core": 40}  # The risk is 100 exp(-12.5).
+        assert observe(service, 40_000).deployment.sampling == {"core": 40}  # It would be 100 exp(-1.25).
+
+
 def test_loads_come_from_samples_and_leave_out_a_detected_attack(tmp_path):
     with serving(configure(tmp_path, pace={"window": "1h"})) as service:
         send(service.ports[0], [*ordinary(150, 64), *scan(range(1, 200), source="10.9.9.9", rate=64)])

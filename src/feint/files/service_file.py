@@ -151,6 +151,10 @@ class Settings(_Section, frozen=True):
         addresses = {ipaddress.ip_address(switch.address) for switch in self.switches.values()}
         if len(addresses) < len(self.switches):
             raise ValueError("two switches have one address, so their loads could not be told apart")
+        address, port = self.listen.sflow.parts if self.listen.sflow else ("::", 0)
+        if not port or ipaddress.ip_address(address).is_unspecified:
+            for node in (node for node, each in self.switches.items() if each.ovsdb and not each.collector):
+                raise ValueError(f'switches.{node} needs "collector", as listen.sflow is no place to send to')
         usual, alert = self.plan.samples, self.plan.alert_samples
         if alert is not None and not (usual and self.detect.model and alert > usual * (1 + self.pace.change)):
             raise ValueError("alert_samples needs detect.model, and must exceed samples by over pace.change")

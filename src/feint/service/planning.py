@@ -30,6 +30,7 @@ from feint.text import count, duration, listing, number, percent
 LOAD, PORT, TEMPO, LOSS, SAMPLES = "load ", "port ", "tempo", "loss", "samples"
 LEAST_INTRUSIONS = 5
 LIKELY = 0.5
+SLIGHT_SHARE = 0.01
 
 
 class Adopted(Struct, frozen=True):
@@ -110,7 +111,7 @@ class Planner:
         if limit is None and last and last.inputs == inputs:
             limit = self._state.fact("assumed max_risk", float)
         elif limit is None and evidence:
-            limit = checked_limit(None, self._plan({}, None)[0].risk)
+            limit = _assumed_limit(self._plan({}, None)[0])
         self._decide(Review(inputs, evidence, now_s), reason, limit)
 
     def _decide(self, review: Review, reason: str, limit: float | None) -> None:
@@ -120,7 +121,7 @@ class Planner:
             if self.current is None or error.source != "--max-risk":
                 raise
             return self._refuse(review, reason, limit or 0.0, error.cause)
-        limit, now_s = checked_limit(limit, plan.risk), self._state.clock.wall_s()
+        limit, now_s = _assumed_limit(plan) if limit is None else limit, self._state.clock.wall_s()
         deployment = Deployment(plan.sampling, plan.decoys, plan.rotation, self.site, plan.trapped_events)
         adopted = Adopted(self._state.next_id("plans"), now_s, reason, plan.risk, limit, deployment)
         with self._state.transaction():
@@ -184,6 +185,12 @@ class Planner:
         """A recall file is read again each time, so that a new measurement needs no restart."""
         is_file = Path(self._settings.plan.recall or "").is_absolute()
         return f"{self._given} {self._recall() if is_file else ''}"
+
+
+def _assumed_limit(plan: Plan) -> float:
+    """From the plan for the user's own numbers. A rise from next to nothing is no reason to refuse a plan."""
+    most_valuable = max((target.value for target in plan.targets.values()), default=0.0)
+    return max(checked_limit(None, plan.risk), SLIGHT_SHARE * most_valuable)
 
 
 def _said(name: str, value: float) -> str:
