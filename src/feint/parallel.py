@@ -92,7 +92,7 @@ def _dask(address: str) -> Iterator[Executor]:
     require_extra("cluster", "--cluster", module="distributed")
     import dask.config
     import distributed
-    from distributed.comm import CommClosedError
+    from distributed.comm.core import CommClosedError
 
     _check_encryption(parts, dask.config.get("distributed.comm"))
     try:
