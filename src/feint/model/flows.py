@@ -61,8 +61,8 @@ COLUMNS = pl.Schema(
         "fwd_flags": pl.UInt8,  # Every TCP flag that this side sent, as bits.
         "bwd_flags": pl.UInt8,
         "label": pl.String,  # As in the file, but with every kind of dash as "-".
+        **dict.fromkeys(FEATURES, pl.Float64),  # A rate of Infinity or NaN, over no time, is null.
     }
-    | dict.fromkeys(FEATURES, pl.Float64)  # A rate of Infinity or NaN, over no time, is null.
 )
 
 

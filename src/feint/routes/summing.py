@@ -14,7 +14,7 @@ import numpy as np
 from feint.routes.game import Floats, Mask
 from feint.routes.highs import Refusal
 from feint.routes.program import Program
-from feint.routes.search import Effort
+from feint.routes.search import FEW_CONTROLS, Effort
 
 _MOST_QUESTIONS = 400
 
@@ -52,7 +52,9 @@ class SumSearch:
             band, aim = self._bands[0], self._reached / (1 + 0.999 * gap)
             if band.proven >= aim or aim < 1e-250 or not program.clock.left_s():
                 return
-            is_narrow, before = band.high - band.low <= gap * aim / 3, self._reached
+            # On a large site, halving a few more times is far cheaper than one integer program.
+            width = gap * aim / (20 if program.in_play > FEW_CONTROLS else 3)
+            is_narrow, before = band.high - band.low <= width, self._reached
             answer = self._ask(band, aim, effort.branches, last_solve - program.solves if is_narrow else 0)
             if answer is Refusal.IMPOSSIBLE:
                 heapq.heapreplace(self._bands, _Band(aim, band.low, band.high))
