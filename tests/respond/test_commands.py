@@ -6,6 +6,7 @@ import pytest
 from feint.api.responding import evaluate, train
 from feint.api.scenarios import load_scenario
 from feint.errors import InputError
+from feint.respond.learning import ATTACKER_SETTINGS
 from tests.sim.scenarios import ONE_ROOM, PIVOTING, written
 from tests.support import feint
 
@@ -49,9 +50,11 @@ def test_a_trained_policy_is_scored_attacked_and_told_step_by_step(room, trained
     assert page.locator("#training svg").count() == 2
 
 
-def test_training_that_is_stopped_resumes_to_the_same_bytes(room, tmp_path):
+def test_training_that_is_stopped_resumes_to_the_same_bytes(room, tmp_path, monkeypatch):
+    monkeypatch.setitem(ATTACKER_SETTINGS, "steps", 50_000)
+
     def stop(stage, run):
-        if stage == "defender 2":
+        if stage == "attacker 1":
             raise KeyboardInterrupt
 
     settings, stages = {"steps": 20_000, "attackers": 1}, set()
@@ -60,7 +63,7 @@ def test_training_that_is_stopped_resumes_to_the_same_bytes(room, tmp_path):
         train(room, output=tmp_path / "broken", progress=stop, **settings)
     assert not (tmp_path / "broken").exists()
     train(room, output=tmp_path / "broken", progress=lambda stage, run: stages.add(stage), **settings)
-    assert stages == {"defender 2"}
+    assert stages == {"attacker 1", "defender 2"}
     assert (tmp_path / "broken").read_bytes() == (tmp_path / "whole").read_bytes()
     assert sorted(path.name for path in tmp_path.iterdir()) == ["broken", "whole"]
 

@@ -2,7 +2,6 @@
 
 import abc
 import contextlib
-import math
 import operator
 from collections.abc import Callable
 from typing import SupportsIndex
@@ -91,8 +90,10 @@ class Learned(Strategy):
         return forward(self.policy.network, observation)
 
     def chances(self, observation: Array) -> Array:
-        scores = self.scores(observation) / jnp.maximum(self.policy.noise, 1e-9)
-        return jax.nn.softmax(masked(scores, scores >= scores.max() + math.log(_LEAST_ODDS)))
+        scores = self.scores(observation)
+        odds = jnp.exp((scores - scores.max()) / jnp.maximum(self.policy.noise, 1e-9))
+        kept = jnp.where(odds >= _LEAST_ODDS, odds, 0)
+        return kept / kept.sum()
 
 
 class LearnedAttacker(Learned):
