@@ -138,7 +138,7 @@ def test_the_search_improves_a_poor_rule(judge):
 
 
 @pytest.mark.parametrize("hits", [0, 3, 40])
-def test_the_interval_of_a_share_is_wilsons(hits):
+def test_the_interval_of_a_share_is_the_exact_one(hits):
     samples = np.arange(40) < hits
-    wilson = stats.binomtest(hits, 40).proportion_ci(method="wilson")
-    assert (share_estimate(samples).low, share_estimate(samples).high) == pytest.approx(wilson, abs=1e-6)
+    exact = stats.binomtest(hits, 40).proportion_ci(method="exact")
+    assert (share_estimate(samples).low, share_estimate(samples).high) == pytest.approx(exact, abs=1e-6)

@@ -5,13 +5,12 @@ from collections.abc import Callable, Mapping, Sequence
 
 import polars as pl
 from msgspec.structs import replace
-from scipy.special import betaincinv
 
 from feint.detect.alerting import apply_rules, fire_rules
 from feint.detect.contacts import contacts_of
 from feint.errors import InputError
-from feint.model.figures import Estimate
 from feint.model.flows import FEINT_METER, Flows
+from feint.model.intervals import count_estimate
 from feint.model.thresholds import MeasuredRecall, Thinning
 from feint.text import count, listing, number
 
@@ -44,14 +43,7 @@ def measure(
         return any(True for _ in fire_rules(contacts_of(flows.table), factors, 0))
 
     alerted = sum(map(alerts, range(trials)))
-    return Thinning(name, packets, rate, trials, alerted, _chance(alerted, trials))
-
-
-def _chance(alerted: int, trials: int) -> Estimate:
-    """With Clopper and Pearson's interval."""
-    low = betaincinv(alerted, trials - alerted + 1, 0.025) if alerted else 0
-    high = betaincinv(alerted + 1, trials - alerted, 0.975) if alerted < trials else 1
-    return Estimate(alerted / trials, float(low), float(high))
+    return Thinning(name, packets, rate, trials, alerted, count_estimate(alerted, trials))
 
 
 def fit_recall(thinnings: Sequence[Thinning]) -> MeasuredRecall:

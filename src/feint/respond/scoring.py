@@ -1,16 +1,12 @@
 """From sessions to estimates, each with its 95% confidence interval."""
 
-import math
-
 import numpy as np
 
 from feint.model.figures import Estimate
-from feint.model.intervals import mean_estimate
+from feint.model.intervals import count_estimate, mean_estimate
 from feint.model.response import Score
 from feint.respond.sessions import Sessions
 from feint.sim.terms import ATTACKER_WEIGHTS, DEFENDER_WEIGHTS, PARTS, Outcome
-
-_Z = 1.959964
 
 
 def score(sessions: Sessions) -> Score:
@@ -32,8 +28,4 @@ def attacker_returns(sessions: Sessions) -> np.ndarray:
 
 
 def share_estimate(hits: np.ndarray) -> Estimate:
-    """Wilson's interval, which keeps a width at 0% and 100%."""
-    share, widening = float(hits.mean()), _Z**2 / len(hits)
-    middle = (share + widening / 2) / (1 + widening)
-    margin = math.sqrt(widening * (share * (1 - share) + widening / 4)) / (1 + widening)
-    return Estimate(share, max(0.0, min(middle - margin, share)), min(1.0, max(middle + margin, share)))
+    return count_estimate(int(hits.sum()), len(hits))
