@@ -43,27 +43,26 @@ STATISTICS = frozenset(FEATURES[5:]) - {"syn_count", "ack_count", "icmp_type"}
 # "fwd" is from `src`, the side that opened the flow, and "bwd" towards it. A flow first seen at its
 # SYN-ACK may so have no fwd packet. A one-way record (an sFlow sample, most of NetFlow) has null in
 # the bwd columns: its answer, if any, is another row.
-COLUMNS = pl.Schema(
-    {
-        "record": pl.Int64,  # Tables and logs: the place among all records read, from 0, skipped or not.
-        "meter": pl.Enum(METERS),
-        "exporter": pl.String,  # The device that sampled or exported it. Two may see the same packet.
-        "sampling_rate": pl.Float64,  # N of "1 in N". Counts are never scaled: the estimate is N times them.
-        "src": pl.String,
-        "src_port": pl.UInt16,  # 0 where the protocol has no ports.
-        "dst": pl.String,
-        "dst_port": pl.UInt16,
-        "protocol": pl.UInt8,
-        "start_s": pl.Float64,  # Since 1970. A clock with no zone is read as UTC.
-        "end_s": pl.Float64,
-        "fwd_bytes": pl.Float64,  # With the IP header. Suricata counts the link's header too.
-        "bwd_bytes": pl.Float64,
-        "fwd_flags": pl.UInt8,  # Every TCP flag that this side sent, as bits.
-        "bwd_flags": pl.UInt8,
-        "label": pl.String,  # As in the file, but with every kind of dash as "-".
-        **dict.fromkeys(FEATURES, pl.Float64),  # A rate of Infinity or NaN, over no time, is null.
-    }
-)
+_TYPES: dict[str, pl.DataType | type[pl.DataType]] = {
+    "record": pl.Int64,  # Tables and logs: the place among all records read, from 0, skipped or not.
+    "meter": pl.Enum(METERS),
+    "exporter": pl.String,  # The device that sampled or exported it. Two may see the same packet.
+    "sampling_rate": pl.Float64,  # N of "1 in N". Counts are never scaled: the estimate is N times them.
+    "src": pl.String,
+    "src_port": pl.UInt16,  # 0 where the protocol has no ports.
+    "dst": pl.String,
+    "dst_port": pl.UInt16,
+    "protocol": pl.UInt8,
+    "start_s": pl.Float64,  # Since 1970. A clock with no zone is read as UTC.
+    "end_s": pl.Float64,
+    "fwd_bytes": pl.Float64,  # With the IP header. Suricata counts the link's header too.
+    "bwd_bytes": pl.Float64,
+    "fwd_flags": pl.UInt8,  # Every TCP flag that this side sent, as bits.
+    "bwd_flags": pl.UInt8,
+    "label": pl.String,  # As in the file, but with every kind of dash as "-".
+    **dict.fromkeys(FEATURES, pl.Float64),  # A rate of Infinity or NaN, over no time, is null.
+}
+COLUMNS = pl.Schema(_TYPES)
 
 
 class Tally(Struct, frozen=True):
