@@ -160,7 +160,8 @@ def test_a_full_disk_is_named_and_nothing_is_lost_once_there_is_room(tmp_path):
             ballast.write_bytes(bytes(5 << 20))
         append(log, touch("203.0.113.2"))
         send(started["collector_ports"][0], scan(range(1, 40)))
-        runs.wait_for(lambda: len(json.loads(get(f"{url}/healthz")[1])["problems"]) >= 2)
+        refused = {"incidents", f"log {log}"}  # Both the scan and the touch have met the full disk.
+        runs.wait_for(lambda: refused <= set(json.loads(get(f"{url}/healthz")[1])["problems"]))
         status, text = get(f"{url}/healthz")
         assert status == 503 and "the disk is full" in text and len(records(f"{url}/incidents")) == 1
         ballast.unlink()
