@@ -29,14 +29,11 @@ class OpenVswitch:
         return run("ovs-vsctl", *options, *arguments).strip()
 
     def settings(self):
-        """Each bridge's sFlow row as ovs-vsctl prints it, or None."""
-        rows = {
-            bridge: self.vsctl("get", "Bridge", bridge, "sflow") for bridge in self.vsctl("list-br").split()
-        }
+        """Each bridge's sFlow row as ovs-vsctl prints it, or None: in one read, as it may be swapped."""
         columns = "--columns=agent,external_ids,header,polling,sampling,targets"
         return {
-            name: None if row == "[]" else self.vsctl(columns, "list", "sFlow", row)
-            for name, row in rows.items()
+            bridge: self.vsctl("--if-exists", columns, "list", "sFlow", bridge) or None
+            for bridge in self.vsctl("list-br").split()
         }
 
     def datapath(self, namespace):
